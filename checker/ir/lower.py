@@ -59,6 +59,7 @@ class _Lowering:
             ],
             domains=[],
             fixed_sizes=self._fixed_sizes,
+            changes_read=set(system.config.changes_read),
         )
         for shape in system.config.shapes.values():
             if isinstance(shape, Domain):

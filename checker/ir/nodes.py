@@ -254,6 +254,8 @@ class Model:
     asymmetric: dict[Domain, str] = field(default_factory=dict)
     # Sizes whose value is built into the code, so that it means nothing at another size.
     fixed_sizes: set[str] = field(default_factory=set)
+    # The name of every change that the model tests, whether or not its spec lists it.
+    changes_read: set[str] = field(default_factory=set)
 
     def routines(self) -> list[Routine]:
         return [self.initial, *self.actions.values(), *(check.routine for check in self.checks)]

@@ -17,6 +17,7 @@ class Config:
     removed: tuple[str, ...] = ()
     # Shapes depend on the sizes, so they are remembered here.
     shapes: dict[object, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
+    changes_read: set[str] = field(default_factory=set, init=False, compare=False, repr=False)
 
     def activate(self) -> "_Activation":
         return _Activation(self)
@@ -64,4 +65,6 @@ class Change:
     summary: str = ""
 
     def __bool__(self) -> bool:
-        return self.name in active().changes
+        config = active()
+        config.changes_read.add(self.name)
+        return self.name in config.changes
