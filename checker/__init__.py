@@ -2,12 +2,13 @@
 
 from checker.api import Result, assert_holds, verify
 from checker.language.config import Change, size
+from checker.language.definition import Box
 from checker.language.effects import note, require
 from checker.language.errors import CheckError, ModelError
 from checker.language.lifecycle import Lifecycle
 from checker.language.markers import Capacity, Embedded, Queue, Range, Sort, Transient
 from checker.language.shapes import Record
-from checker.language.spec import Box, Spec
+from checker.language.spec import Spec
 
 __all__ = [
     "Box",

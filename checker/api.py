@@ -1,7 +1,7 @@
 """Running a check from Python, and from pytest."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any, TypedDict, Unpack
 
@@ -46,8 +46,8 @@ def verify(spec: Spec | str | PathLike[str], **flags: Unpack[Flags]) -> Result:
     specs = [selection.checked(spec)] if isinstance(spec, Spec) else selection.load(str(spec))
     if len(specs) > 1:
         raise UsageError(f"{spec} defines several specs. Import it, and pass one.")
-    if specs[0]._path is None and specs[0]._site and specs[0].name not in selection.installed_names():
-        specs[0]._path = specs[0]._site.file  # so that the command under a trace can be pasted
+    if specs[0].path is None and specs[0].site and specs[0].name not in selection.installed_names():
+        specs = [replace(specs[0], path=specs[0].site.file)]  # so that the command under a trace can be pasted
     names = (_names(flags.get(key, ())) for key in ("with_changes", "without_changes", "properties"))
     added, removed, properties = names
     chosen = selection.Selection(flags.get("revision"), added, removed, flags.get("size", {}), properties)

@@ -18,7 +18,8 @@ from checker.goroutines.primitives import (
     select,
     work,
 )
-from checker.goroutines.spec import GoSpec, GoState
+from checker.goroutines.spec import GoSpec
+from checker.goroutines.state import GoState
 
 __all__ = [
     "DEFAULT",

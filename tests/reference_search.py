@@ -7,8 +7,8 @@ import pytest
 
 from checker import ModelError, Queue, Record
 from checker.ir.lower import lower
+from checker.language.definition import Kind
 from checker.language.effects import BoundExceeded
-from checker.language.spec import Kind
 from checker.results.checking import Engine, Options, check
 from checker.results.verdicts import Verdict
 

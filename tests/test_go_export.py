@@ -56,14 +56,14 @@ def package(tmp_path_factory):
     def export(name, steps, *flags, **header):
         write(name, "export", write_trace(root / "trace", *steps, **header), "--to=go", *flags)
 
-    for name in spec._properties:
+    for name in spec._definition.properties:
         if name in BROKEN_BEFORE_THE_FIXES:
             export(name, BROKEN_BEFORE_THE_FIXES[name], property=name)
         else:
             export(name, [ARRIVE, ASSUME, FORGET], "--property", name)
     export("erased", [BOUND, ASSUME, REMOVE], revision="master")
     export("all-broken", [ARRIVE, ASSUME, FORGET])
-    export("all", [ARRIVE, ASSUME, REMOVE, ADD], *(f"--property={name}" for name in spec._properties))
+    export("all", [ARRIVE, ASSUME, REMOVE, ADD], *(f"--property={name}" for name in spec._definition.properties))
     write("old", "conformance", "--pods=1")
     write("new", "conformance", "--pods=1", *BOTH_FIXES)
     write("old-walks", "conformance", *WALKS)

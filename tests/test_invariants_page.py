@@ -45,6 +45,6 @@ def test_the_head_gives_the_command(page):
 
 def test_it_has_each_spec_and_lifecycle_and_nothing_else(page):
     specs = [spec for name in installed_names() for spec in load(name)]
-    machines = dict.fromkeys(lifecycle._machine for spec in specs for lifecycle in spec._lifecycles)
+    machines = dict.fromkeys(lifecycle._machine for spec in specs for lifecycle in spec.lifecycles)
     assert list(page[1]) == [*(f"`{spec.name}`" for spec in specs), LIFECYCLES], STALE
     assert list(split(page[1][LIFECYCLES], "###")[1]) == [f"`{machine.__name__}`" for machine in machines], STALE

@@ -67,11 +67,11 @@ def _prove(arguments: Namespace) -> Status:
 
 def _matrix(arguments: Namespace) -> Status:
     systems, skipped = selecting.systems(arguments)
-    selection.require_known("change", arguments.vary, [system.spec._changes for system in systems])
+    selection.require_known("change", arguments.vary, [system.spec.changes for system in systems])
     matrices, status = [], Status.OK
     with selecting.options(arguments) as options:
         for system in systems:
-            varied = selection.among(arguments.vary, system.spec._changes) if arguments.vary else default_varied(system)
+            varied = selection.among(arguments.vary, system.spec.changes) if arguments.vary else default_varied(system)
             matrices.append(matrix(system, varied, options))
             status = max(status, report_status(matrices[-1].runs))
     if arguments.format == "json":

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from checker.cli import output
+from checker.language.definition import Definition
 from checker.language.errors import UsageError
-from checker.language.spec import Spec
 from checker.language.system import System
 from checker.results import selection
 from checker.results.exploring import Engine, Options, available_cores
@@ -15,7 +15,7 @@ from checker.results.selection import Selection, Skipped
 from checker.results.trace_file import TraceFile
 
 
-def load_specs(arguments: Namespace, default: Callable[[], list[str]]) -> list[Spec]:
+def load_specs(arguments: Namespace, default: Callable[[], list[str]]) -> list[Definition]:
     words = [*(selection.installed_names() if arguments.all else ()), *arguments.spec] or default()
     specs = list(dict.fromkeys(spec for word in dict.fromkeys(words) for spec in selection.load(word)))
     names = [spec.name for spec in specs]

@@ -100,7 +100,7 @@ def export(arguments: Namespace) -> Status:
 
 def write_conformance(arguments: Namespace) -> Status:
     systems, _ = selecting.systems(arguments)
-    usable = [system for system in systems if system.spec._go_templates]
+    usable = [system for system in systems if system.spec.go_templates]
     if len(usable) > 1:
         raise UsageError("several of the selected specs have a Go export. Choose one with --spec.")
     system = (usable or systems)[0]

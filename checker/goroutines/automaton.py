@@ -13,8 +13,8 @@ from checker.goroutines.loops import LoopFinder, LoopWatcher, model_frames
 from checker.goroutines.operations import Operation, Verb
 from checker.goroutines.primitives import Mutex, Start, identity_of
 from checker.goroutines.snapshots import Globals
+from checker.language.definition import site_of
 from checker.language.errors import ModelError, Site, raised_in_model
-from checker.language.spec import site_of
 
 MAX_NODES = 20_000
 MAX_PATH = 1_000

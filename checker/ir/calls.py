@@ -13,10 +13,10 @@ from checker.ir.nodes import Halt, Size
 from checker.ir.values import NONE, Binding, Group, Method, Place, Scalar, Static, Value, boolean, describe, wrap
 from checker.language.annotations import domain_of, is_domain, is_named_tuple, record_shape
 from checker.language.config import size
+from checker.language.definition import Function
 from checker.language.effects import note, require
 from checker.language.errors import ModelError
 from checker.language.shapes import MapShape, QueueShape, Record, SetShape
-from checker.language.spec import Function
 
 MAX_CALL_DEPTH = 30
 _signature = cache(inspect.signature)

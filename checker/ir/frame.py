@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from checker.ir import places
 from checker.ir.builder import Builder, Join, usable
 from checker.ir.values import Binding, Carried, Value, is_none, wrap
+from checker.language.definition import Function
 from checker.language.errors import ModelError, Site, suggest
-from checker.language.spec import Function
 
 
 class Loop(NamedTuple):

@@ -22,10 +22,10 @@ from checker.ir.nodes import (
     walk,
 )
 from checker.ir.values import Place, Scalar, Value, describe, is_none, scalar_type
+from checker.language.definition import Function, Kind, site_of
 from checker.language.errors import ModelError
 from checker.language.limits import capacity_sizes
 from checker.language.shapes import ChoiceShape, Domain, IntShape
-from checker.language.spec import Function, Kind, site_of
 from checker.language.system import System
 
 
@@ -45,7 +45,7 @@ class _Lowering:
         for name, count in Counter(var.name for var in variables).items():
             if count > 1:
                 raise ModelError(f"two fields of the state are both shown as {name}", "Rename one, or drop Embedded.")
-        setup = system.spec._initial
+        setup = system.spec.initial
         model = Model(
             tree=self._tree,
             variables=[var for var in variables if var.storage is Storage.STATE],

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
+from checker.language.definition import Action, Function, Property
 from checker.language.errors import Site
 from checker.language.shapes import BoolShape, ChoiceShape, Domain, IntShape, ScalarShape
-from checker.language.spec import Action, Function, Property
 
 Type = Domain | type[bool] | type[int]
 

@@ -5,12 +5,13 @@ import linecache
 import re
 import sys
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 _PACKAGE = Path(__file__).parent.parent
 _STANDARD_LIBRARY = Path(linecache.__file__).parent
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 class CheckError(Exception):
@@ -75,6 +76,11 @@ class ModelError(CheckError):
         return "\n".join([*lines, self._advice]).rstrip()
 
 
+def printable(text: str) -> str:
+    """With an escape in place of each character that could steer a terminal or reorder a line. Newlines stay."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
 def calling_site() -> Site | None:
     """The line of a model that is calling the checker now."""
     sites = (Site(frame.f_code.co_filename, line) for frame, line in traceback.walk_stack(sys._getframe()))
@@ -111,7 +117,7 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
 def find_name(word: str, known: Iterable[str]) -> str | None:
     """The name that was meant, whatever the letter case and surrounding space."""
-    names = known if isinstance(known, dict) else list(known)
+    names = known if isinstance(known, Mapping) else list(known)
     if word in names:
         return word
     return next((name for name in names if name.lower() == word.strip().lower()), None)

@@ -3,9 +3,9 @@
 import json
 from collections.abc import Sequence
 
+from checker.language.definition import Function, Kind, Property
 from checker.language.effects import BoundExceeded
 from checker.language.shapes import Record
-from checker.language.spec import Function, Kind, Property
 from checker.language.system import Arguments, Move, Step, System, assignments
 
 

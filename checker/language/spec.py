@@ -1,91 +1,21 @@
-"""A spec: the state, the actions and the properties of one thing to check."""
+"""Declaring a spec: the state, the actions and the properties of one thing to check."""
 
+import copy
 import inspect
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from enum import Enum
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Self, TypeVar
 
-from checker.language.config import Change, Config
-from checker.language.errors import ModelError, Site, calling_site, suggest
+from checker.language.config import Change
+from checker.language.definition import FIXED, Action, Clause, Definition, Function, Kind, Property, site_of, summary_of
+from checker.language.errors import ModelError, calling_site, suggest
 from checker.language.lifecycle import Lifecycle
 from checker.language.shapes import Record
 
-Function = Callable[..., Any]
 F = TypeVar("F", bound=Function)
 T = TypeVar("T")
-
-FIXED = "fixed"
-
-
-def site_of(function: Function) -> Site:
-    return Site(function.__code__.co_filename, function.__code__.co_firstlineno)
-
-
-def summary_of(function: Function) -> str:
-    """The first paragraph of a docstring, on one line."""
-    return " ".join((inspect.getdoc(function) or "").split("\n\n")[0].split())
-
-
-class Box(NamedTuple):
-    """A thing that holds others, each with a word for how it stands there."""
-
-    name: object
-    items: Mapping[Any, object]
-    present: bool = True
-
-
-class Kind(Enum):
-    ALWAYS = "always"
-    STEP = "step"
-    AT_REST = "at rest"
-    SOMETIMES = "sometimes"
-    EVENTUALLY = "eventually"
-    DEADLOCK = "deadlock"
-
-    @property
-    def needs_graph(self) -> bool:
-        """Whether it is about what can follow a state, which no single state or step shows."""
-        return self in (Kind.EVENTUALLY, Kind.DEADLOCK)
-
-
-@dataclass(frozen=True, eq=False)
-class Action:
-    name: str
-    function: Function
-    internal: bool
-    go: str
-    only_with: Change | None
-    only_without: Change | None
-    # It may well never be enabled, so that is not worth a remark.
-    is_spare: bool = False
-
-    def exists(self) -> bool:
-        """In the run that is active."""
-        return (self.only_with is None or bool(self.only_with)) and not self.only_without
-
-
-@dataclass(frozen=True)
-class Clause:
-    function: Function
-    on: Function | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class Property:
-    name: str
-    kind: Kind
-    summary: str
-    clauses: list[Clause] = field(default_factory=list)
-    when: Function | None = None
-    assuming: Function | None = None
-    for_good: bool = False
-
-    @property
-    def predicates(self) -> list[Clause]:
-        return [*self.clauses, *(Clause(function) for function in (self.when, self.assuming) if function)]
 
 
 def _checked_name(name: object, what: str) -> str:
@@ -150,46 +80,59 @@ class Spec:
     ) -> None:
         if not (isinstance(state, type) and issubclass(state, Record)):
             raise ModelError(f"the state of {name} is not a Record class", "Write `class World(Record): ...`.")
-        self.name = _checked_name(name, "a spec")
         _check_type(summary, str, "`summary`")
         _check_type(revisions or {}, Mapping, "`revisions`")
-        self._state, self._summary = state, summary
-        self._lifecycles = _checked_list(lifecycles, Lifecycle, "lifecycles")
-        self._assumptions = _checked_list(assumptions, str, "assumptions")
-        self._matrix = None if matrix is None else _checked_list(matrix, Change, "matrix")
-        self._sizes = _checked_sizes(sizes or {})
         listed = {key: _checked_list(on, Change, "revisions") for key, on in (revisions or {"default": ()}).items()}
         every = (*_checked_list(changes, Change, "changes"), *(change for on in listed.values() for change in on))
-        self._changes = {_checked_name(change.name, "a change"): change for change in every}
         listed.setdefault(FIXED, every)
-        self._revisions = {
-            _checked_name(revision, "a revision"): {change.name for change in members}
-            for revision, members in listed.items()
-        }
-        for change in self._matrix or ():
-            if change.name not in self._changes:
+        self._definition = Definition(
+            name=_checked_name(name, "a spec"),
+            state=state,
+            summary=summary,
+            sizes=_checked_sizes(sizes or {}),
+            changes={_checked_name(change.name, "a change"): change for change in every},
+            revisions={
+                _checked_name(revision, "a revision"): frozenset(change.name for change in members)
+                for revision, members in listed.items()
+            },
+            lifecycles=_checked_list(lifecycles, Lifecycle, "lifecycles"),
+            assumptions=_checked_list(assumptions, str, "assumptions"),
+            matrix=None if matrix is None else _checked_list(matrix, Change, "matrix"),
+            go_templates=go_templates,
+            site=calling_site(),
+        )
+        for change in self._definition.matrix or ():
+            if change.name not in self._definition.changes:
                 raise ModelError(f"`matrix` has {change.name}, which is not one of `changes`")
-        self._site = calling_site()
-        self._path: str | None = None  # as the user gave it, for a spec that is not installed
-        self._go_templates = go_templates
-        self._picture: Callable[[Any], Mapping[str, Sequence[Box]]] | None = None
-        self._initial: Function | None = None
-        self._actions: dict[str, Action] = {}
-        self._properties: dict[str, Property] = {}
-        self._lemmas: dict[str, Property] = {}
-        # Checked in every run and never shown.
-        self._probes: dict[str, Property] = {}
-        # Why no proof is tried, if none is.
-        self._obstacle: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self._definition.name
+
+    @name.setter
+    def name(self, name: str) -> None:
+        self._amend(name=_checked_name(name, "a spec"))
+
+    def extend(self, name: str) -> Self:
+        """An independent copy under another name, to add actions and properties to."""
+        extension = copy.copy(self)
+        extension._definition = replace(self._definition, name=_checked_name(name, "a spec"), site=calling_site())
+        return extension
 
     def initial(self, function: F) -> F:
         """Set up the first state. Without this, every field starts at its default."""
-        self._initial = _checked_function(function)
+        _checked_function(function)
+        if (first := self._definition.initial) and first is not function:
+            raise ModelError(
+                f"{self.name} already has an initial state, from {first.__name__} at {site_of(first).short}",
+                "Mark one function, and call the other from it.",
+            )
+        self._amend(initial=function)
         return function
 
     def picture(self, function: F) -> F:
         """How the report draws a state: rows of boxes, by title. It is ordinary Python, and is not checked."""
-        self._picture = _checked_function(function)
+        self._amend(picture=_checked_function(function))
         return function
 
     def action(
@@ -254,9 +197,10 @@ class Spec:
 
         def register(function: F) -> F:
             name = _checked_name(_checked_function(function).__name__, "an action")
-            if name in self._actions:
+            actions = self._definition.actions
+            if name in actions:
                 raise ModelError(f"{self.name} already has an action {name}")
-            self._actions[name] = Action(name, function, internal, go, only_with, only_without)
+            self._amend(actions={**actions, name: Action(name, function, internal, go, only_with, only_without)})
             return function
 
         return register
@@ -265,34 +209,24 @@ class Spec:
         self, name: str, kind: Kind, on: Function | None = None, is_lemma: bool = False, **details: Any
     ) -> Callable[[F], F]:
         _checked_name(name, "a property")
-        if on is not None and all(action.function is not on for action in self._actions.values()):
+        if on is not None and all(action.function is not on for action in self._definition.actions.values()):
             wanted = getattr(on, "__name__", str(on))
-            raise ModelError(f"`on` is not an action of {self.name}", suggest(wanted, self._actions))
+            raise ModelError(f"`on` is not an action of {self.name}", suggest(wanted, self._definition.actions))
 
         def register(function: F) -> F:
-            summary = summary_of(_checked_function(function))
-            known = (self._properties | self._lemmas).get(name) or Property(name, kind, summary, **details)
-            if (name in self._properties or known.clauses) and (on is None or known.kind is not kind):
+            summary, definition = summary_of(_checked_function(function)), self._definition
+            known = {**definition.properties, **definition.lemmas}.get(name)
+            if known and (on is None or known.kind is not kind):
                 raise ModelError(f"{self.name} already has a property {name}")
-            known.clauses.append(Clause(function, on))
-            (self._lemmas if is_lemma else self._properties)[name] = known
+            known = known or Property(name, kind, summary, **details)
+            added = {name: replace(known, clauses=(*known.clauses, Clause(function, on)))}
+            if is_lemma:
+                self._amend(lemmas={**definition.lemmas, **added})
+            else:
+                self._amend(properties={**definition.properties, **added})
             return function
 
         return register
 
-    def _instantiate(self, config: Config) -> "Spec":
-        """For a spec whose state and actions depend on the configuration."""
-        return self
-
-    def _configure(
-        self,
-        revision: str | None = None,
-        added: Iterable[str] = (),
-        removed: Iterable[str] = (),
-        sizes: Mapping[str, int] | None = None,
-    ) -> Config:
-        revision = revision or next(iter(self._revisions))
-        added, removed = tuple(added), tuple(removed)
-        on = self._revisions[revision].union(added).difference(removed)
-        changes = tuple(name for name in self._changes if name in on)
-        return Config(revision, changes, {**self._sizes, **(sizes or {})}, added, removed)
+    def _amend(self, **fields: Any) -> None:
+        self._definition = replace(self._definition, **fields)

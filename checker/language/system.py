@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 from checker.language import limits
 from checker.language.annotations import hints_of, record_shape, shape_of
 from checker.language.config import Config
+from checker.language.definition import Action, Definition, Function, Kind, Property, site_of
 from checker.language.effects import BoundExceeded, Disabled, narration
 from checker.language.errors import ModelError, raised_in_model
 from checker.language.shapes import Domain, Record, ScalarShape
-from checker.language.spec import Action, Function, Kind, Property, Spec, site_of
 
 Parameters = dict[str, ScalarShape]
 Arguments = dict[str, Any]
@@ -43,23 +43,23 @@ def assignments(parameters: Parameters) -> Iterator[Arguments]:
 
 
 class System:
-    def __init__(self, spec: Spec, config: Config, names: Iterable[str] | None = None) -> None:
-        self.spec, self.config = spec._instantiate(config), config
+    def __init__(self, spec: Definition, config: Config, names: Iterable[str] | None = None) -> None:
+        self.spec, self.config = spec.instantiate(config), config
         # By a predicate and its bound parameters: every value of the others.
         self._choices: dict[tuple[object, ...], list[Arguments]] = {}
         self._select(names)
 
     def _select(self, names: Iterable[str] | None) -> None:
         spec, config = self.spec, self.config
-        wanted = set(spec._properties if names is None else names)
+        wanted = set(spec.properties if names is None else names)
         self.properties = [
-            known for name, known in (spec._properties | spec._lemmas | spec._probes).items() if name in wanted
+            known for name, known in {**spec.properties, **spec.lemmas, **spec.probes}.items() if name in wanted
         ]
         with config.activate():
-            self.shape = record_shape(spec._state)
-            self.actions = [action for action in spec._actions.values() if action.exists()]
+            self.shape = record_shape(spec.state)
+            self.actions = [action for action in spec.actions.values() if action.exists()]
             self._existing = set(self.actions)
-            self.parameters = {action.function: _parameters(action.function, 1) for action in spec._actions.values()}
+            self.parameters = {action.function: _parameters(action.function, 1) for action in spec.actions.values()}
             for known in self.properties:
                 for clause in known.predicates:
                     states = 2 if known.kind is Kind.STEP else 1
@@ -80,7 +80,7 @@ class System:
 
     def extended(self, lemmas: bool = False) -> "System":
         """With the spec's hidden properties selected too."""
-        extras = [*self.spec._probes, *(self.spec._lemmas if lemmas else ())]
+        extras = [*self.spec.probes, *(self.spec.lemmas if lemmas else ())]
         if not extras:
             return self
         system = copy.copy(self)
@@ -90,9 +90,9 @@ class System:
     def with_changes(self, on: set[str]) -> "System":
         """The same selection, with exactly these changes on."""
         spec, config = self.spec, self.config
-        base = spec._revisions[config.revision]
-        added, removed = ([name for name in spec._changes if name in names] for names in (on - base, base - on))
-        changed = spec._configure(config.revision, added, removed, config.sizes)
+        base = spec.revisions[config.revision]
+        added, removed = ([name for name in spec.changes if name in names] for names in (on - base, base - on))
+        changed = spec.configure(config.revision, added, removed, config.sizes)
         return System(spec, changed, [known.name for known in self.properties])
 
     @cached_property
@@ -109,10 +109,10 @@ class System:
 
     def initial(self) -> Record:
         with self.config.activate():
-            state = self.spec._state()
-            if self.spec._initial is not None:
+            state = self.spec.state()
+            if self.spec.initial is not None:
                 try:
-                    self.spec._initial(state)
+                    self.spec.initial(state)
                 except (Exception, SystemExit) as error:
                     raise raised_in_model(error, "The initial state cannot be built.") from None
             self.shape.reset_transients(state)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from checker.language.spec import Spec
+from checker.language.definition import Definition
 from checker.presentation.wording import value_text
 from checker.results.replay import Replay
 from checker.results.selection import Skipped
@@ -85,18 +85,18 @@ def replay_json(result: Replay) -> Document:
     }
 
 
-def specs_json(specs: Sequence[Spec]) -> Document:
+def specs_json(specs: Sequence[Definition]) -> Document:
     return {"specs": list(map(_spec_json, specs))}
 
 
-def _spec_json(spec: Spec) -> Document:
+def _spec_json(spec: Definition) -> Document:
     return {
         "name": spec.name,
-        "summary": spec._summary,
-        "size": spec._sizes,
-        "default_revision": next(iter(spec._revisions)),
-        "revisions": {name: [n for n in spec._changes if n in on] for name, on in spec._revisions.items()},
-        "changes": [{"name": name, "summary": change.summary} for name, change in spec._changes.items()],
-        "actions": [{"name": n, "internal": action.internal, "go": action.go} for n, action in spec._actions.items()],
-        "properties": [{"name": n, "kind": p.kind.value, "summary": p.summary} for n, p in spec._properties.items()],
+        "summary": spec.summary,
+        "size": spec.sizes,
+        "default_revision": spec.default_revision,
+        "revisions": {name: [n for n in spec.changes if n in on] for name, on in spec.revisions.items()},
+        "changes": [{"name": name, "summary": change.summary} for name, change in spec.changes.items()],
+        "actions": [{"name": n, "internal": action.internal, "go": action.go} for n, action in spec.actions.items()],
+        "properties": [{"name": n, "kind": p.kind.value, "summary": p.summary} for n, p in spec.properties.items()],
     }

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from checker.goroutines.spec import GoSpec
 from checker.language.errors import UsageError
 from checker.language.shapes import ChoiceShape, IntShape, QueueShape, SetShape
 from checker.language.system import System
@@ -25,9 +24,9 @@ _NOTE_WIDTH = 60
 
 
 def go_templates(system: System) -> Path:
-    if system.spec._go_templates is None:
+    if system.spec.go_templates is None:
         raise UsageError(f"{system.spec.name} has no Go export. Its traces can be exported --to itf or --to mermaid.")
-    return Path(system.spec._go_templates)
+    return Path(system.spec.go_templates)
 
 
 def regression_test(system: System, trace: Trace, names: Sequence[str]) -> str:
@@ -110,7 +109,7 @@ def mermaid(system: System, trace: Trace, violations: Sequence[Violation]) -> st
 
     def arrows(number: int) -> Iterator[str]:
         step = trace.steps[number - 1]
-        if isinstance(system.spec, GoSpec):
+        if system.spec.narrator.has_lanes:
             first, *others = columns.remarks(step)
             for remark in (first, *others):
                 text = _escaped(f"{number}. {remark.text}") + "<br/>" + _escaped(remark.function)

@@ -5,8 +5,8 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
+from checker.language.definition import Property, site_of
 from checker.language.lifecycle import Lifecycle
-from checker.language.spec import Property, site_of
 from checker.presentation import text
 from checker.presentation.rendering import render
 from checker.results.survey import Survey

@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from checker.goroutines import describe
-from checker.goroutines.spec import GoSpec
 from checker.language.errors import raised_in_model
 from checker.language.lifecycle import Lifecycle
 from checker.language.shapes import Record, label
@@ -31,7 +29,7 @@ def report_page(surveys: Sequence[Survey]) -> str:
             if outcome.trace and id(outcome) not in numbers:
                 numbers[id(outcome)] = len(traces)
                 traces.append(_trace(run, outcome))
-    lifecycles = {known._machine: known for survey in surveys for known in survey.base.spec._lifecycles}
+    lifecycles = {known._machine: known for survey in surveys for known in survey.base.spec.lifecycles}
     diagrams = {machine.__name__: _diagram(known) for machine, known in lifecycles.items()}
     return render(
         "report.html.j2",
@@ -56,7 +54,7 @@ def _diagram(lifecycle: Lifecycle[Any, Any]) -> tuple[list[str], int, list[Lane]
 def _trace(run: Run, outcome: Outcome) -> dict[str, Any]:
     system, trace = run.system, outcome.trace
     assert trace is not None
-    is_go = isinstance(system.spec, GoSpec)
+    narrator = system.spec.narrator
     return {
         "heading": wording.violation_text(outcome.property, outcome.culprit),
         "configuration": wording.configuration_text(system),
@@ -64,8 +62,8 @@ def _trace(run: Run, outcome: Outcome) -> dict[str, Any]:
         "culprits": [wording.value_text(value) for value in (outcome.culprit or {}).values()],
         "command": wording.reproduction(run, [outcome]),
         "loop": trace.loop,
-        "lanes": columns.lanes(trace) if is_go else [],
-        "ending": describe.ending(system, trace.last, outcome.property.name) if is_go else [],
+        "lanes": columns.lanes(trace) if narrator.has_lanes else [],
+        "ending": narrator.ending(system, trace.last, outcome.property.name),
         "frames": [_frame(system, state, step) for state, step in zip(trace.states, (None, *trace.steps), strict=True)],
     }
 
@@ -91,7 +89,7 @@ def _fields(document: dict[str, Any], path: tuple[str, ...] = ()) -> Iterator[tu
 
 
 def _picture(system: System, state: Record) -> list[Any]:
-    if system.spec._picture is None:
+    if system.spec.picture is None:
         return []
     try:
         with system.config.activate():
@@ -103,7 +101,7 @@ def _picture(system: System, state: Record) -> list[Any]:
                         for box in boxes
                     ],
                 ]
-                for title, boxes in system.spec._picture(state.copy()).items()
+                for title, boxes in system.spec.picture(state.copy()).items()
             ]
     except Exception as error:
         raise raised_in_model(error, "This happened in the spec's picture.") from None

@@ -5,10 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from checker.goroutines import describe
-from checker.goroutines.spec import GoSpec
+from checker.language.definition import Definition
 from checker.language.shapes import Record
-from checker.language.spec import Spec
 from checker.language.system import Step, System
 from checker.presentation import columns, wording
 from checker.presentation.wording import count, listing
@@ -115,7 +113,7 @@ def _counterexample(run: Run, outcomes: list[Outcome]) -> Iterator[Line]:
 def trace_text(system: System, trace: Trace, brief: bool = False) -> Iterator[Line]:
     if not trace.steps:
         yield Line("    It is false in the initial state.")
-    elif isinstance(system.spec, GoSpec):
+    elif system.spec.narrator.has_lanes:
         yield from (Line(f"  {row}", "bold" * is_heading) for row, is_heading in columns.rows(trace))
         if trace.loop is not None and trace.loop < len(trace.steps):
             yield Line(f"    The steps from {trace.loop + 1} on repeat for ever.", "yellow")
@@ -129,8 +127,8 @@ def trace_text(system: System, trace: Trace, brief: bool = False) -> Iterator[Li
 
 
 def ending_text(system: System, outcome: Outcome) -> Iterator[Line]:
-    if isinstance(system.spec, GoSpec) and outcome.trace:
-        sentences = describe.ending(system, outcome.trace.last, outcome.property.name)
+    if outcome.trace:
+        sentences = system.spec.narrator.ending(system, outcome.trace.last, outcome.property.name)
         yield from [Line(), Line("    At the end:")] if sentences else []
         for sentence in sentences:
             yield from paragraph(sentence, 6, "yellow", 2)
@@ -251,25 +249,25 @@ def mismatch_text(mismatch: Mismatch) -> Iterator[Line]:
         yield Line("  To run the steps without comparing states, add --actions-only.")
 
 
-def specs_text(specs: Sequence[Spec]) -> Iterator[Line]:
+def specs_text(specs: Sequence[Definition]) -> Iterator[Line]:
     for number, spec in enumerate(specs):
         if number:
             yield Line()
-        yield from paragraph(f"{spec.name}: {spec._summary}".removesuffix(": "), 0, "bold", 2)
-        if spec._sizes:
-            yield Line(f"  sizes: {wording.size_text(spec._sizes)}")
+        yield from paragraph(f"{spec.name}: {spec.summary}".removesuffix(": "), 0, "bold", 2)
+        if spec.sizes:
+            yield Line(f"  sizes: {wording.size_text(spec.sizes)}")
         revisions = {
-            name + " (default)" * (position == 0): ", ".join(n for n in spec._changes if n in on) or "no changes"
-            for position, (name, on) in enumerate(spec._revisions.items())
+            name + " (default)" * (position == 0): ", ".join(n for n in spec.changes if n in on) or "no changes"
+            for position, (name, on) in enumerate(spec.revisions.items())
         }
         actions = {
             name: "; ".join(filter(None, ["internal" if action.internal else "environment", action.go]))
-            for name, action in spec._actions.items()
+            for name, action in spec.actions.items()
         }
         yield from _table("revisions", revisions)
-        yield from _table("changes", {name: change.summary for name, change in spec._changes.items()})
+        yield from _table("changes", {name: change.summary for name, change in spec.changes.items()})
         yield from _table("actions", actions)
-        yield from _table("properties", {n: f"({p.kind.value}) {p.summary}" for n, p in spec._properties.items()})
+        yield from _table("properties", {n: f"({p.kind.value}) {p.summary}" for n, p in spec.properties.items()})
 
 
 def _table(heading: str, rows: dict[str, str]) -> Iterator[Line]:

@@ -6,12 +6,12 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from checker.language.definition import LockWarning, Property, summary_of
 from checker.language.shapes import Record, label
-from checker.language.spec import Property, summary_of
 from checker.language.system import Arguments, Move, System
 from checker.results.matrix import Matrix
 from checker.results.schema import Difference, differences
-from checker.results.verdicts import LockWarning, Outcome, Run, Verdict
+from checker.results.verdicts import Outcome, Run, Verdict
 
 
 def count(number: int, noun: str) -> str:
@@ -142,11 +142,11 @@ def effects(matrix: Matrix) -> Iterator[str]:
 def command(system: System, *extra: str, subcommand: str = "") -> str:
     """A command that selects the same configuration."""
     spec, config = system.spec, system.config
-    words = ["check", *subcommand.split(), "--spec", spec._path or spec.name, "--revision", config.revision]
+    words = ["check", *subcommand.split(), "--spec", spec.path or spec.name, "--revision", config.revision]
     words += [word for name in config.added for word in ("--with", name)]
     words += [word for name in config.removed for word in ("--without", name)]
     for name, number in config.sizes.items():
-        if number != spec._sizes[name]:
+        if number != spec.sizes[name]:
             words += ["--size", f"{name}={number}"]
     return shlex.join([*words, *extra])
 

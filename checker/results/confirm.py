@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import NoReturn
 
 from checker.engines.native.search import Search
+from checker.language.definition import Kind, Property
 from checker.language.effects import BoundExceeded
 from checker.language.errors import InternalError, ModelError
-from checker.language.spec import Kind, Property
 from checker.language.system import Move, System
 from checker.results.verdicts import Outcome, Trace, Verdict
 

@@ -62,7 +62,7 @@ class CrossCheck:
         if unchecked := [
             known.name
             for known in run.system.properties
-            if known.kind.needs_graph and known.name not in run.system.spec._probes
+            if known.kind.needs_graph and known.name not in run.system.spec.probes
         ]:
             run.notes.append(f"z3 does not search for cycles, so only the explorer checked {', '.join(unchecked)}.")
         if depth < 0:

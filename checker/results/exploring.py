@@ -11,8 +11,8 @@ from checker.engines.native.program import Program
 from checker.engines.native.search import Cut, Limits, Progress, Search
 from checker.engines.native.steps import Slots
 from checker.ir.nodes import Model
+from checker.language.definition import Kind, Property
 from checker.language.shapes import Domain
-from checker.language.spec import Kind, Property
 from checker.language.system import System
 from checker.results import confirm
 from checker.results.verdicts import Counts, Outcome, Run, Stats, Verdict

@@ -7,9 +7,9 @@ from dataclasses import replace
 from checker.engines.native import cycles
 from checker.engines.native.graph import FactError, Graph, graph_of
 from checker.engines.native.search import Cut, Search
+from checker.language.definition import Kind, Property
 from checker.language.errors import InternalError
 from checker.language.progress import Watch
-from checker.language.spec import Kind, Property
 from checker.language.system import System, assignments
 from checker.results import confirm
 from checker.results.verdicts import Outcome, Trace, Verdict

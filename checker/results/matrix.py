@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from checker.language.definition import FIXED
 from checker.language.errors import UsageError
-from checker.language.spec import FIXED
 from checker.language.system import System
 from checker.results.checking import check, run_each
 from checker.results.exploring import Engine, Options
@@ -25,16 +25,16 @@ class Matrix:
 
     def revision_of(self, run: Run) -> str:
         """The revision that has exactly these changes, if there is one."""
-        revisions = self.base.spec._revisions.items()
+        revisions = self.base.spec.revisions.items()
         return next((name for name, on in revisions if on == set(run.system.config.changes)), "")
 
 
 def default_varied(system: System) -> list[str]:
     spec = system.spec
-    if spec._matrix is not None:
-        return [change.name for change in spec._matrix]
-    first = next(iter(spec._revisions.values()))
-    return [name for name in spec._changes if name in spec._revisions[FIXED] - first][:MAX_VARIED]
+    if spec.matrix is not None:
+        return [change.name for change in spec.matrix]
+    first = next(iter(spec.revisions.values()))
+    return [name for name in spec.changes if name in spec.revisions[FIXED] - first][:MAX_VARIED]
 
 
 def matrix(base: System, varied: Sequence[str], options: Options, done: Sequence[Run] = ()) -> Matrix:

@@ -12,8 +12,8 @@ from checker.engines.proof.induction import Proof
 from checker.engines.proof.theory import Theory
 from checker.engines.proof.unbounded import obstacle
 from checker.ir.lower import lower
+from checker.language.definition import Kind, Property
 from checker.language.errors import InternalError
-from checker.language.spec import Kind, Property
 from checker.language.system import System
 from checker.results.exploring import Options, conclude, start_search
 from checker.results.verdicts import Induction, Outcome, Run, Verdict
@@ -29,7 +29,7 @@ def prove(system: System, options: Options) -> Run:
     model = lower(extended)
     search = start_search(extended, model, options)
     search_on = partial(search.run, partial(options.on_progress, system.spec.name))
-    reason = system.spec._obstacle or obstacle(model)
+    reason = system.spec.obstacle or obstacle(model)
     search_on(None if reason else SAMPLE_STATES)
     proof = stopped = None
     if not reason and search.cut in (None, Cut.SAMPLE) and search.error is None:
@@ -63,7 +63,7 @@ def prove(system: System, options: Options) -> Run:
             else Outcome(outcome.property, Verdict.INCONCLUSIVE, reason=run.cut_short)
             for outcome in run.outcomes
         ]
-    for lemma in (outcome for outcome in run.outcomes if outcome.property.name in system.spec._lemmas):
+    for lemma in (outcome for outcome in run.outcomes if outcome.property.name in system.spec.lemmas):
         if lemma.verdict is not Verdict.PROVEN:
             why = "is false" if lemma.verdict is Verdict.VIOLATED else "could not be proven"
             run.notes.append(f"The lemma {lemma.property.name} {why}, so it was not used.")

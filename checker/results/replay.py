@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from checker.language.definition import Property
 from checker.language.effects import BoundExceeded
 from checker.language.progress import Watch
 from checker.language.shapes import Record
-from checker.language.spec import Property
 from checker.language.system import Arguments, Move, Step, System
 from checker.results.schema import Difference, differences
 from checker.results.trace_file import Entry

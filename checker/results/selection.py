@@ -1,11 +1,12 @@
 """Finds specs, and applies a user's choice of revision, changes, sizes and properties to them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import NamedTuple
 
+from checker.language.definition import Definition
 from checker.language.errors import CheckError, ModelError, UsageError, find_name, suggest
 from checker.language.spec import Spec
 from checker.language.system import System
@@ -34,7 +35,7 @@ def default_names() -> list[str]:
     return installed_names("shimcheck.default_specs")
 
 
-def load_installed(word: str) -> Spec:
+def load_installed(word: str) -> Definition:
     entries = {entry.name: entry for entry in entry_points(group="shimcheck.specs")}
     name = find_name(word, entries)
     if name is None:
@@ -43,7 +44,7 @@ def load_installed(word: str) -> Spec:
     return checked(import_installed(entries[name]))
 
 
-def load(word: str) -> list[Spec]:
+def load(word: str) -> list[Definition]:
     """An installed spec, or those that a Python file defines."""
     path = Path(word)
     if path.suffix.lower() != ".py" and len(path.parts) < 2:
@@ -56,43 +57,42 @@ def load(word: str) -> list[Spec]:
         raise UsageError(f'{word} defines no spec. Add `spec = Spec("name", World)`.')
     own = vars(module).get("spec")
     specs = [own] if isinstance(own, Spec) else list(dict.fromkeys(specs))
-    for spec in specs:
-        checked(spec)._path = word
-    return specs
+    return [replace(checked(spec), path=word) for spec in specs]
 
 
-def checked(spec: object) -> Spec:
+def checked(spec: object) -> Definition:
     if not isinstance(spec, Spec):
         raise CheckError(f"{spec!r} is registered as a spec, but is not a Spec")
-    if not spec._properties:
-        raise ModelError(f"{spec.name} has no properties", 'Add one with `@spec.always("name")`.', spec._site)
-    return spec
+    definition = spec._definition
+    if not definition.properties:
+        raise ModelError(f"{spec.name} has no properties", 'Add one with `@spec.always("name")`.', definition.site)
+    return definition
 
 
-def configure(specs: Sequence[Spec], selection: Selection) -> tuple[list[System], list[Skipped]]:
+def configure(specs: Sequence[Definition], selection: Selection) -> tuple[list[System], list[Skipped]]:
     """A name applies to the specs that have it, and is refused only if none does."""
     revisions = [] if selection.revision is None else [selection.revision]
-    require_known("revision", revisions, [spec._revisions for spec in specs])
-    require_known("change", [*selection.added, *selection.removed], [spec._changes for spec in specs])
-    require_known("size", selection.sizes, [spec._sizes for spec in specs])
-    require_known("property", selection.properties, [spec._properties for spec in specs])
+    require_known("revision", revisions, [spec.revisions for spec in specs])
+    require_known("change", [*selection.added, *selection.removed], [spec.changes for spec in specs])
+    require_known("size", selection.sizes, [spec.sizes for spec in specs])
+    require_known("property", selection.properties, [spec.properties for spec in specs])
     if both := among(selection.added, selection.removed):
         raise UsageError(f"{both[0]} is given to both --with and --without")
     systems, skipped = [], []
     for spec in specs:
-        revision = next(iter(among(revisions, spec._revisions)), None)
-        properties = among(selection.properties, spec._properties)
+        revision = next(iter(among(revisions, spec.revisions)), None)
+        properties = among(selection.properties, spec.properties)
         if revisions and revision is None:
             skipped.append(Skipped(spec.name, f"it has no revision {selection.revision}"))
         elif selection.properties and not properties:
             skipped.append(Skipped(spec.name, "it has none of the selected properties"))
         else:
-            sizes = {name: n for word, n in selection.sizes.items() if (name := find_name(word, spec._sizes))}
-            added, removed = among(selection.added, spec._changes), among(selection.removed, spec._changes)
-            systems.append(System(spec, spec._configure(revision, added, removed, sizes), properties or None))
+            sizes = {name: n for word, n in selection.sizes.items() if (name := find_name(word, spec.sizes))}
+            added, removed = among(selection.added, spec.changes), among(selection.removed, spec.changes)
+            systems.append(System(spec, spec.configure(revision, added, removed, sizes), properties or None))
     for system in systems:
-        if not system.spec._actions:
-            raise ModelError(f"{system.spec.name} has no actions", "Add one with `@spec.action()`.", system.spec._site)
+        if not system.spec.actions:
+            raise ModelError(f"{system.spec.name} has no actions", "Add one with `@spec.action()`.", system.spec.site)
     if not systems:
         raise UsageError("nothing to check: " + "; ".join(f"{name} is skipped, as {why}" for name, why in skipped))
     return systems, skipped

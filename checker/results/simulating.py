@@ -9,8 +9,8 @@ from checker.engines.native.search import Cut
 from checker.engines.native.steps import Slots
 from checker.engines.native.walks import Plan, Walks
 from checker.ir.lower import lower
+from checker.language.definition import Kind, Property
 from checker.language.effects import BoundExceeded
-from checker.language.spec import Kind, Property
 from checker.language.system import Move, System
 from checker.results import confirm
 from checker.results.exploring import Options

@@ -25,9 +25,9 @@ class Survey:
 def survey(base: System, options: Options, every_revision: bool, proving: bool) -> Survey:
     """Raises KeyboardInterrupt rather than return part of one."""
     spec, config, names = base.spec, base.config, [checked.name for checked in base.properties]
-    revisions = spec._revisions if every_revision else [config.revision]
+    revisions = spec.revisions if every_revision else [config.revision]
     systems = [
-        System(spec, spec._configure(name, config.added, config.removed, config.sizes), names) for name in revisions
+        System(spec, spec.configure(name, config.added, config.removed, config.sizes), names) for name in revisions
     ]
     runs = run_each(systems, lambda system: prove(system, options)) if proving else check_all(systems, options)
     varied = default_varied(base)

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from checker.language.definition import Definition
 from checker.language.errors import UsageError, find_name, suggest
-from checker.language.spec import Spec
 from checker.language.system import Move, System
 from checker.results import selection
 from checker.results.schema import normalize, read_object, read_scalar, schema_of, shown
@@ -117,7 +117,7 @@ class TraceFile:
             except (RecursionError, ValueError):
                 raise UsageError("this line is nested too deeply, or holds too long a number") from None
 
-    def system(self, spec: Spec | None, flags: Selection) -> System:
+    def system(self, spec: Definition | None, flags: Selection) -> System:
         """The header's configuration. A revision among the flags replaces its repairs; --with adds to them."""
         header = self._header
         with self._at(self._header_line):
@@ -134,11 +134,11 @@ class TraceFile:
         asked = selection.configure(
             [spec], replace(flags, revision=flags.revision or config.revision, sizes=config.sizes)
         )[0][0]
-        base = spec._revisions[asked.config.revision]
+        base = spec.revisions[asked.config.revision]
         if flags.revision:
             # A change that is in no revision is a what-if, and the trace's steps may need it.
-            named = selection.among(header.get("changes", header.get("with", ())), spec._changes)
-            on = set(named).difference(*spec._revisions.values()).union(base)
+            named = selection.among(header.get("changes", header.get("with", ())), spec.changes)
+            on = set(named).difference(*spec.revisions.values()).union(base)
         on = on.union(asked.config.added).difference(asked.config.removed)
         return asked.with_changes(on)
 
@@ -189,7 +189,7 @@ def _read_header(record: Any) -> dict[str, Any]:
 
 
 def _read_move(system: System, step: dict[str, Any]) -> Move:
-    actions, word = system.spec._actions, step.get("action")
+    actions, word = system.spec.actions, step.get("action")
     if not isinstance(word, str):
         raise UsageError('a step needs an "action", given by its name')
     name = find_name(word, actions)

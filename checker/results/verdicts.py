@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from enum import Enum, IntEnum
 
 from checker.engines.proof.defeat import Defeat
+from checker.language.definition import LockWarning, Property
 from checker.language.shapes import Record
-from checker.language.spec import Property
 from checker.language.system import Arguments, Step, System
 
 
@@ -78,15 +78,6 @@ class Counts:
     states_by_depth: list[int]
     # The sorts whose members were treated as interchangeable.
     symmetric: list[str]
-
-
-@dataclass(frozen=True)
-class LockWarning:
-    name: str
-    locks: list[str]
-    requests: list[str]
-    # Whether a goroutine can wait for one of the locks for ever. None if the search did not settle it.
-    deadlock_reachable: bool | None
 
 
 @dataclass(frozen=True)

@@ -1,24 +1,17 @@
-"""Lock warnings, from the hidden properties that a goroutine spec adds to a run."""
+"""Warnings, from the hidden properties that a spec adds to a run."""
 
-from checker.goroutines import describe
-from checker.goroutines.spec import GoSpec
 from checker.language.system import System
-from checker.results.verdicts import LockWarning, Run, Verdict
+from checker.results.verdicts import Run, Verdict
+
+_SETTLED = {Verdict.VIOLATED: False, Verdict.HOLDS: True}
 
 
 def take_warnings(run: Run, selected: System) -> Run:
     """Leaves only the selected properties in the run."""
-    outcomes, spec = {outcome.property.name: outcome for outcome in run.outcomes}, selected.spec
+    outcomes = {outcome.property.name: outcome for outcome in run.outcomes}
     run.system, run.outcomes = selected, [outcomes[checked.name] for checked in selected.properties]
-    if not isinstance(spec, GoSpec):
-        return run
-    for name, locks, requests, deadlock in spec._suspicions:
-        texts = [
-            describe.request_text(spec, example.last, held, wanted)
-            for held, wanted, probe in requests
-            if (example := outcomes[probe.name].example)
-        ]
-        if len(texts) == len(requests):
-            is_reachable = {Verdict.VIOLATED: True, Verdict.HOLDS: False}.get(outcomes[deadlock.name].verdict)
-            run.warnings.append(LockWarning(name, [lock.name for lock in locks], texts, is_reachable))
+    examples = {name: outcome.example.last for name, outcome in outcomes.items() if outcome.example}
+    holds = {name: _SETTLED[outcome.verdict] for name, outcome in outcomes.items() if outcome.verdict in _SETTLED}
+    run.warnings += selected.spec.narrator.warnings(examples, holds)
+    run.notes += selected.spec.notes
     return run

@@ -12,7 +12,7 @@ from checker.engines.native.search import Search
 from checker.engines.native.steps import EXTRA_WORDS, fact_columns
 from checker.engines.native.table import UNKNOWN
 from checker.engines.native.traversal import Mask, States, Steps
-from checker.language.spec import Function, Property
+from checker.language.definition import Function, Property
 
 _MOVES_PER_CHUNK = 1 << 21
 # A generous estimate for the peak of a search for fair cycles.

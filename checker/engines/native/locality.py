@@ -25,7 +25,7 @@ from checker.ir.nodes import (
     children,
     code_range,
 )
-from checker.language.spec import Action, Kind
+from checker.language.definition import Action, Kind
 
 MEMO_BITS = 11
 # With fewer rows there is little to gain.

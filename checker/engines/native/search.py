@@ -16,8 +16,8 @@ from checker.engines.native.program import Program
 from checker.engines.native.steps import EXTRA_WORDS, Slots
 from checker.engines.native.table import BATCH, RECENT_BITS
 from checker.engines.native.visited import Visited
+from checker.language.definition import Action, Kind, Property
 from checker.language.shapes import Record
-from checker.language.spec import Action, Kind, Property
 
 # About the work, in moves tried, of one call into native code; and of a search that is likely to repay the optimiser.
 _MOVES_PER_CHUNK = 1 << 21

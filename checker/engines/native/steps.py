@@ -8,7 +8,7 @@ from checker.engines.native.layout import Layout, State
 from checker.engines.native.locality import MEMO_BITS, Locality, combinations, locality
 from checker.engines.native.translate import Translator
 from checker.ir.nodes import Check, Halt, Model, Routine
-from checker.language.spec import Action, Function, Kind, Property
+from checker.language.definition import Action, Function, Kind, Property
 
 # A successor is its packed words, then these. The upper half of the parent's word is the move's number.
 PARENT, HASH, EXTRA_WORDS = 0, 1, 2

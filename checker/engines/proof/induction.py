@@ -16,7 +16,7 @@ from checker.engines.proof.unbounded import is_member
 from checker.engines.proof.views import Atom, Cube, States, Views, atoms_over, cube_text, matches, template
 from checker.engines.smt import terms
 from checker.engines.smt.terms import Term
-from checker.language.spec import Action, Property
+from checker.language.definition import Action, Property
 
 # By the number of members of each sort that a lemma may speak of.
 MAX_COUNTEREXAMPLES = {1: 1_500, 2: 100}

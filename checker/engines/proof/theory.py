@@ -18,8 +18,8 @@ from checker.engines.smt import terms
 from checker.engines.smt.execution import Execution, Index, Reader, start_value
 from checker.engines.smt.terms import Term
 from checker.ir.nodes import Check, Halt, Model, Parameter, Routine, Storage, Type, Var
+from checker.language.definition import Action, Kind, Property
 from checker.language.shapes import ChoiceShape, Domain, IntShape, ScalarShape
-from checker.language.spec import Action, Kind, Property
 
 _MAX_INSTANCES = 200
 _MAX_ENUMERATED = 16

@@ -9,8 +9,8 @@ from checker.engines.smt.bitvectors import BitVectors
 from checker.engines.smt.execution import Execution, Index, start_value
 from checker.engines.smt.terms import Term
 from checker.ir.nodes import Check, Halt, Model, Parameter, Storage, Type, Var, code_range, type_of
+from checker.language.definition import Action, Kind, Property
 from checker.language.shapes import Domain
-from checker.language.spec import Action, Kind, Property
 
 # What a search looks for: a violation, a step that leaves a bound, or an error in the model.
 Goal = Property | Halt

@@ -1,0 +1,168 @@
+"""A spec as every later stage sees it. Nothing here can change."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from enum import Enum
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from checker.language.config import Change, Config
+from checker.language.errors import Site
+from checker.language.lifecycle import Lifecycle
+from checker.language.shapes import Record
+
+Function = Callable[..., Any]
+
+FIXED = "fixed"
+
+
+def site_of(function: Function) -> Site:
+    return Site(function.__code__.co_filename, function.__code__.co_firstlineno)
+
+
+def summary_of(function: Function) -> str:
+    """The first paragraph of a docstring, on one line."""
+    return " ".join((inspect.getdoc(function) or "").split("\n\n")[0].split())
+
+
+class Box(NamedTuple):
+    """A thing that holds others, each with a word for how it stands there."""
+
+    name: object
+    items: Mapping[Any, object]
+    present: bool = True
+
+
+class Kind(Enum):
+    ALWAYS = "always"
+    STEP = "step"
+    AT_REST = "at rest"
+    SOMETIMES = "sometimes"
+    EVENTUALLY = "eventually"
+    DEADLOCK = "deadlock"
+
+    @property
+    def needs_graph(self) -> bool:
+        """Whether it is about what can follow a state, which no single state or step shows."""
+        return self in (Kind.EVENTUALLY, Kind.DEADLOCK)
+
+
+@dataclass(frozen=True, eq=False)
+class Action:
+    name: str
+    function: Function
+    internal: bool
+    go: str
+    only_with: Change | None
+    only_without: Change | None
+    # It may well never be enabled, so that is not worth a remark.
+    is_spare: bool = False
+
+    def exists(self) -> bool:
+        """In the run that is active."""
+        return (self.only_with is None or bool(self.only_with)) and not self.only_without
+
+
+@dataclass(frozen=True)
+class Clause:
+    function: Function
+    on: Function | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Property:
+    name: str
+    kind: Kind
+    summary: str
+    clauses: tuple[Clause, ...] = ()
+    when: Function | None = None
+    assuming: Function | None = None
+    for_good: bool = False
+
+    @property
+    def predicates(self) -> list[Clause]:
+        return [*self.clauses, *(Clause(function) for function in (self.when, self.assuming) if function)]
+
+
+@dataclass(frozen=True)
+class LockWarning:
+    name: str
+    locks: list[str]
+    requests: list[str]
+    # Whether a goroutine can wait for one of the locks for ever. None if the search did not settle it.
+    deadlock_reachable: bool | None
+
+
+class Narrator:
+    """What can be said of a run in the model's own terms. A spec of plain actions has nothing to add."""
+
+    # Whether each step's notes say which goroutine did what, so that a trace can have a column for each.
+    has_lanes = False
+
+    def ending(self, system: Any, state: Record, broken: str) -> list[str]:
+        """Sentences about the last state of a trace that breaks this property."""
+        return []
+
+    def warnings(self, examples: Mapping[str, Record], holds: Mapping[str, bool]) -> list[LockWarning]:
+        """From the probes, by name: the state that each one reached, and the verdicts that were settled."""
+        return []
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    name: str
+    state: type[Record]
+    summary: str
+    sizes: Mapping[str, int]
+    changes: Mapping[str, Change]
+    revisions: Mapping[str, frozenset[str]]
+    lifecycles: tuple[Lifecycle[Any, Any], ...]
+    assumptions: tuple[str, ...]
+    matrix: tuple[Change, ...] | None
+    go_templates: Path | None
+    site: Site | None
+    # As the user gave it, for a spec that is not installed.
+    path: str | None = None
+    picture: Callable[[Any], Mapping[str, Sequence[Box]]] | None = None
+    initial: Function | None = None
+    actions: Mapping[str, Action] = field(default_factory=dict)
+    properties: Mapping[str, Property] = field(default_factory=dict)
+    lemmas: Mapping[str, Property] = field(default_factory=dict)
+    # Checked in every run and never shown.
+    probes: Mapping[str, Property] = field(default_factory=dict)
+    # Why no proof is tried, if none is.
+    obstacle: str | None = None
+    # Printed with every run.
+    notes: tuple[str, ...] = ()
+    narrator: Narrator = field(default_factory=Narrator)
+    # For a spec whose state and actions depend on the configuration: writes them into the definition.
+    compiler: Callable[["Definition", Config], "Definition"] | None = None
+    # In what a compiler wrote: the definition that it started from.
+    compiled_from: "Definition | None" = None
+
+    def __post_init__(self) -> None:
+        for name in (known.name for known in fields(self)):
+            if isinstance(value := getattr(self, name), dict):
+                object.__setattr__(self, name, MappingProxyType(dict(value)))
+
+    @property
+    def default_revision(self) -> str:
+        return next(iter(self.revisions))
+
+    def instantiate(self, config: Config) -> "Definition":
+        return self.compiler(self.compiled_from or self, config) if self.compiler else self
+
+    def configure(
+        self,
+        revision: str | None = None,
+        added: Iterable[str] = (),
+        removed: Iterable[str] = (),
+        sizes: Mapping[str, int] | None = None,
+    ) -> Config:
+        revision = revision or self.default_revision
+        added, removed = tuple(added), tuple(removed)
+        on = self.revisions[revision].union(added).difference(removed)
+        changes = tuple(name for name in self.changes if name in on)
+        return Config(revision, changes, {**self.sizes, **(sizes or {})}, added, removed)
