@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from checker.engines.native import memory
+from checker.engines.native.cgroups import limited_groups
 
 CHECK = Path(sys.executable).with_name("check")
 HUGE = ["--spec=cache", "--pods=6", "--nodes=3", "--engine=explore", "--no-symmetry"]
@@ -54,11 +55,38 @@ def test_the_memory_limit_is_kept_and_the_depth_covered_is_given(revision, statu
     assert usage.ru_maxrss << 10 <= max(220 << 20, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10)
 
 
-def test_the_default_limit_respects_a_container(monkeypatch, tmp_path):
-    (tmp_path / "limit").write_text(f"{500 << 20}\n")
-    (tmp_path / "unlimited").write_text("max\n")
-    monkeypatch.setattr(memory, "_CGROUP_LIMITS", [tmp_path / name for name in ("limit", "unlimited", "absent")])
-    assert memory.default_limit() == 400 << 20
+V1 = "40 36 0:36 {} /sys/fs/cgroup/memory rw,relatime shared:5 - cgroup cgroup rw,memory"
+V2 = "46 36 0:42 {} /sys/fs/cgroup rw,relatime - cgroup2 cgroup2 rw"
+CGROUPS = {
+    "v2, own": ("0::/a/b", V2.format("/"), {"a/b/memory.max": 500 << 20, "a/memory.max": "max"}),
+    "v2, ancestor": ("0::/a/b", V2.format("/"), {"a/b/memory.max": 900 << 20, "a/memory.max": 500 << 20}),
+    "v2, namespace": ("0::/", V2.format("/"), {"memory.max": 500 << 20, "other/memory.max": 1}),
+    "v2, shared": ("0::/a", V2.format("/"), {"a/memory.max": 700 << 20, "a/memory.stat": f"anon {300 << 20}"}),
+    "v1, ancestor": ("5:cpu:/c\n4:memory:/a/b", V1.format("/"), {"memory/a/memory.limit_in_bytes": 500 << 20}),
+    "v1, part mounted": ("4:memory:/pod/a", V1.format("/pod"), {"memory/a/memory.limit_in_bytes": 500 << 20}),
+}
+
+
+@pytest.mark.parametrize(("groups", "mount", "limits"), CGROUPS.values(), ids=CGROUPS)
+def test_the_default_limit_respects_the_cgroups_of_the_process(monkeypatch, tmp_path, groups, mount, limits):
+    files = {f"sys/fs/cgroup/{name}": limit for name, limit in limits.items()}
+    for name, text in (files | {"proc/self/cgroup": groups, "proc/self/mountinfo": mount}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    monkeypatch.setattr(memory, "limited_groups", partial(limited_groups, tmp_path))
+    monkeypatch.setattr(memory, "used_bytes", lambda: 100 << 20)
+    assert (memory.room_left(), memory.default_limit()) == (400 << 20, 400 << 20)
+
+
+def test_a_system_without_cgroups_has_no_such_limit(tmp_path):
+    assert list(limited_groups(tmp_path)) == []
+
+
+def test_windows_is_pointed_to_wsl():
+    script = "import sys; from checker.cli.main import main; sys.platform = 'win32'; sys.exit(main([]))"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert "WSL" in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -3,14 +3,16 @@
 import contextlib
 import ctypes
 import mmap
-from pathlib import Path
+import resource
+import sys
 from typing import Literal
 
 import psutil
 
+from checker.engines.native.cgroups import limited_groups
+
 _HUGE_PAGES_FROM = 1 << 22
 _SAFE_SHARE = 0.8
-_CGROUP_LIMITS = [Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes")]
 
 
 class Buffer:
@@ -38,10 +40,26 @@ def used_bytes() -> int:
     return psutil.Process().memory_info().rss
 
 
+def address_room() -> int | None:
+    """What `ulimit -v` and `ulimit -d` leave, if one is set. They count memory that is never touched, too."""
+    limits = {"vms": resource.getrlimit(resource.RLIMIT_AS)[0], "data": resource.getrlimit(resource.RLIMIT_DATA)[0]}
+    limits = {name: limit for name, limit in limits.items() if limit != resource.RLIM_INFINITY}
+    # Only on Linux do the process's sizes say what these limits count.
+    if not limits or sys.platform != "linux":
+        return None
+    sizes = psutil.Process().memory_info()
+    return max(0, min(limit - int(getattr(sizes, name)) for name, limit in limits.items()))
+
+
+def room_left() -> int:
+    """How many more bytes the process can take: the least that the machine, its cgroups and `ulimit` allow."""
+    used = used_bytes()
+    rooms = [psutil.virtual_memory().available, *(group.limit - max(group.used, used) for group in limited_groups())]
+    if (addresses := address_room()) is not None:
+        rooms.append(addresses)
+    return max(0, min(rooms))
+
+
 def default_limit() -> int:
-    """Most of what is free on the machine, or of the container's limit if that is less."""
-    limits = [psutil.virtual_memory().available + used_bytes()]
-    for path in _CGROUP_LIMITS:
-        if path.exists() and (text := path.read_text().strip()).isdigit():
-            limits.append(int(text))
-    return int(min(limits) * _SAFE_SHARE)
+    """Most of the size that the process could reach."""
+    return int((used_bytes() + room_left()) * _SAFE_SHARE)
