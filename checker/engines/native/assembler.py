@@ -179,6 +179,10 @@ class Code:
             difference |= one ^ other
         return self.nonzero(difference)
 
+    def is_set(self, address: int) -> Reg:
+        """Whether another thread has written to the word at a fixed address."""
+        return self.nonzero(Array(self.value(f"inttoptr i64 {address} to ptr", "ptr")).load(0, shared=True))
+
     def widen(self, flag: Reg) -> Reg:
         return self.value(f"zext i1 {flag.name} to i64")
 

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from checker.engines.native.graph import Graph, offsets
 from checker.engines.native.table import UNKNOWN
+from checker.engines.native.threads import interruptible
 from checker.engines.native.traversal import Mask, States, Steps
 
 
@@ -25,6 +26,7 @@ class Lasso(NamedTuple):
     loop: list[int]
 
 
+@interruptible
 def first_stuck(graph: Graph, waiting: Mask) -> int | None:
     """The first state from which no path of internal steps ends the wait."""
     if not waiting.any():
@@ -37,6 +39,7 @@ def first_stuck(graph: Graph, waiting: Mask) -> int | None:
     return int(np.argmax(is_stuck)) if is_stuck.any() else None
 
 
+@interruptible
 def find_lasso(
     graph: Graph, trigger: Mask, goal: Mask, assumed: Mask, for_good: bool, depth: int | None
 ) -> Lasso | None:

@@ -11,6 +11,7 @@ from checker.engines.native.memory import Buffer
 from checker.engines.native.search import Search
 from checker.engines.native.steps import EXTRA_WORDS, fact_columns
 from checker.engines.native.table import UNKNOWN
+from checker.engines.native.threads import interruptible
 from checker.engines.native.traversal import Mask, States, Steps
 from checker.language.definition import Function, Property
 
@@ -84,16 +85,25 @@ def graph_of(search: Search, internal_moves: list[bool], between_chunks: Callabl
     scratch, report = Buffer((moves + 1) * (program.layout.words + EXTRA_WORDS)), Buffer(program.slots.count)
     out = np.empty((chunk * moves, 3), np.uint32)
     unsure, facts = np.zeros(count, np.uint8), np.zeros((count, width), np.uint8)
+
+    @interruptible
+    def steps_between(first: int, last: int) -> NDArray[np.uint32]:
+        buffers = (scratch.address, report.address, out.ctypes.data, unsure.ctypes.data)
+        written = program.library["steps"](*visited.table, first, last, *buffers)
+        if failed := program.library["facts"](visited.table[0], first, last, facts.ctypes.data):
+            raise FactError(failed - 1)
+        return out[:written].copy()
+
+    @interruptible
+    def joined(parts: list[NDArray[np.uint32]]) -> Graph:
+        sources, targets, labels = (np.concatenate([part[:, column] for part in parts]) for column in range(3))
+        is_internal = np.array(internal_moves, bool)[labels]
+        is_open = unsure.astype(bool)
+        is_open[sources[(targets == UNKNOWN) & is_internal]] = True
+        return Graph(sources, targets, labels, is_internal, is_open, unsure.astype(bool), facts, columns)
+
     parts = []
     for first in range(0, count, chunk):
         between_chunks()
-        span = (first, min(first + chunk, count))
-        buffers = (scratch.address, report.address, out.ctypes.data, unsure.ctypes.data)
-        parts.append(out[: program.library["steps"](*visited.table, *span, *buffers)].copy())
-        if failed := program.library["facts"](visited.table[0], *span, facts.ctypes.data):
-            raise FactError(failed - 1)
-    sources, targets, labels = (np.concatenate([part[:, column] for part in parts]) for column in range(3))
-    is_internal = np.array(internal_moves, bool)[labels]
-    is_open = unsure.astype(bool)
-    is_open[sources[(targets == UNKNOWN) & is_internal]] = True
-    return Graph(sources, targets, labels, is_internal, is_open, unsure.astype(bool), facts, columns)
+        parts.append(steps_between(first, min(first + chunk, count)))
+    return joined(parts)

@@ -6,14 +6,21 @@ from collections.abc import Callable, Sequence
 from llvmlite import binding as llvm
 
 from checker.engines.native.assembler import Code
+from checker.engines.native.memory import require_addresses
+from checker.engines.native.threads import interruptible
 
 _DECLARATIONS = "declare void @llvm.prefetch.p0(ptr, i32, i32, i32)"
+# A generous estimate of the memory that LLVM takes for each character of its input.
+_BYTES_PER_CHARACTER = 100
 
 
 class Library:
     """Callable versions of the exported functions. Calls release the GIL."""
 
+    @interruptible
     def __init__(self, functions: Sequence[Code], optimize: bool) -> None:
+        text = "\n".join([_DECLARATIONS, *map(str, functions)])
+        require_addresses(len(text) * _BYTES_PER_CHARACTER)
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
         machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
@@ -22,7 +29,7 @@ class Library:
             opt=2 if optimize else 0,
             jit=True,
         )
-        module = llvm.parse_assembly("\n".join([_DECLARATIONS, *map(str, functions)]))
+        module = llvm.parse_assembly(text)
         module.triple, module.data_layout = machine.triple, str(machine.target_data)
         if optimize:
             tuning = llvm.create_pipeline_tuning_options(speed_level=2)

@@ -13,6 +13,8 @@ from checker.engines.native.cgroups import limited_groups
 
 _HUGE_PAGES_FROM = 1 << 22
 _SAFE_SHARE = 0.8
+# Kept free under `ulimit`, for threads, libraries and the report.
+_SPARE_ADDRESSES = 48 << 20
 
 
 class Buffer:
@@ -49,6 +51,12 @@ def address_room() -> int | None:
         return None
     sizes = psutil.Process().memory_info()
     return max(0, min(limit - int(getattr(sizes, name)) for name, limit in limits.items()))
+
+
+def require_addresses(wanted: int) -> None:
+    """Raise MemoryError well before `ulimit` refuses memory to a library that would then abort."""
+    if (room := address_room()) is not None and wanted + _SPARE_ADDRESSES > room:
+        raise MemoryError
 
 
 def room_left() -> int:

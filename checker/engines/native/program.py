@@ -1,7 +1,8 @@
 """A model as native code."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from checker.engines.native import steps, table
 from checker.engines.native.jit import Library
@@ -24,11 +25,13 @@ class Program:
         self.sorts, self.memo_words = sorts, steps.memo_words(model, self.layout)
         words = self.layout.words
         expand = steps.expand_function(model, self.layout, self.slots)
-        canonical = canonical_functions(model, self.layout, sorts) if sorts else None
+        self._stop = Buffer(1)
+        canonical = canonical_functions(model, self.layout, sorts, self._stop.address) if sorts else None
+        self.has_quick_keys = canonical is None or canonical.is_quick
         self._functions = [
             expand,
             *([*canonical.helpers, canonical.exact, canonical.presort] if canonical else []),
-            table.scan_function(words, expand, canonical),
+            table.scan_function(words, expand, canonical, self._stop.address),
             table.insert_function(words),
             table.refill_function(words),
         ]
@@ -45,6 +48,15 @@ class Program:
     def optimize(self) -> None:
         """Another thread may go on with the old library, which stays alive."""
         self.library = Library(self._functions, optimize=True)
+
+    @contextmanager
+    def stopping(self) -> Iterator[None]:
+        """Meanwhile every `scan` gives up at once, and its results mean nothing."""
+        try:
+            self._stop.items[0] = 1
+            yield
+        finally:
+            self._stop.items[0] = 0
 
     def initial(self, expected: Record, reduced: bool) -> Packed:
         is_built = self._quick["initial"](self._scratch.address)

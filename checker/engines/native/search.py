@@ -6,15 +6,18 @@ from array import array
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from enum import Enum
+from functools import partial
 from typing import NamedTuple
 
 from checker.engines.native.assembler import ONES
-from checker.engines.native.memory import Buffer
+from checker.engines.native.memory import Buffer, address_room, require_addresses
 from checker.engines.native.program import Program
 from checker.engines.native.steps import EXTRA_WORDS, Slots
 from checker.engines.native.table import BATCH, RECENT_BITS
+from checker.engines.native.threads import BRIEF_MOVES, in_background, submit
 from checker.engines.native.visited import Visited
 from checker.language.definition import Action, Kind, Property
 from checker.language.shapes import Record
@@ -23,8 +26,9 @@ from checker.language.shapes import Record
 _MOVES_PER_CHUNK = 1 << 21
 _OPTIMIZE_AFTER_MOVES = 600_000
 _SMALLEST_CHUNK = 1_000
-
-_optimizer = ThreadPoolExecutor(1)
+# Under `ulimit`, the share of the addresses for the successors of chunks, and as much for the workers' stacks.
+_WORKERS_SHARE = 0.1
+_STACK_BYTES = 8 << 20
 
 
 class Cut(Enum):
@@ -73,8 +77,16 @@ class Search:
         self.covered_depth = -1
         self._first = [ONES] * program.slots.count
         self._chunk_states = max(1, _MOVES_PER_CHUNK // self._moves // program.layout.words)
+        if (room := address_room()) is not None:
+            self._fit_into(int(room * _WORKERS_SHARE))
         self._spare: list[Buffer] = []
         self._worker = threading.local()
+
+    def _fit_into(self, addresses: int) -> None:
+        workers = max(1, min(self._limits.workers, addresses // _STACK_BYTES))
+        per_state = 8 * (self.program.layout.words + EXTRA_WORDS) * self._moves * (2 * workers + 2)
+        self._limits = replace(self._limits, workers=workers)
+        self._chunk_states = max(1, min(self._chunk_states, addresses // per_state))
 
     def first(self, event: Property | Action | int) -> int | None:
         """The first state at which a property fails, an action is enabled, or a slot's event happens."""
@@ -93,9 +105,14 @@ class Search:
     def run(self, on_progress: Callable[[Progress], None], enough: int | None = None) -> None:
         """With `enough`, pause after the level that has found that many states. Run again to go on."""
         started = time.perf_counter()
+        pool = ThreadPoolExecutor(self._limits.workers)
         try:
-            with ThreadPoolExecutor(self._limits.workers) as pool:
+            try:
                 self.cut = self._run(pool, on_progress, enough)
+            finally:
+                with self.program.stopping():
+                    pool.shutdown(cancel_futures=True)
+                self._spare.clear()
         except MemoryError:
             self.cut = Cut.MEMORY
         except KeyboardInterrupt:
@@ -130,7 +147,11 @@ class Search:
     def _start_optimizing(self) -> None:
         """On a thread of its own, while the search goes on with the code that it has."""
         if self._optimizing is None and not self.program.is_optimized:
-            self._optimizing = _optimizer.submit(self.program.optimize)
+            self._optimizing = in_background(self._optimize)
+
+    def _optimize(self) -> None:
+        with suppress(MemoryError):  # the search may still fit
+            self.program.optimize()
 
     def _free_workers(self) -> int:
         if self._optimizing is None:
@@ -148,22 +169,26 @@ class Search:
         size = min(self._chunk_states, max((last - first) // (6 * self._limits.workers), _SMALLEST_CHUNK))
         for start in range(first, last, size):
             span, workers = (start, min(start + size, last)), self._free_workers()
-            task = (self.visited.table, self.visited.entries, span, self._buffer(), expands)
+            task = partial(self._scan, self.visited.table, self.visited.buffers, span, self._buffer(), expands)
             if not pending and (workers == 1 or last - first <= size):
-                yield self._scan(*task)
+                is_brief = self.program.has_quick_keys and (span[1] - start) * self._moves <= BRIEF_MOVES
+                yield task() if is_brief else submit(pool, task).result()
                 continue
-            pending.append(pool.submit(self._scan, *task))
+            pending.append(submit(pool, task))
             if len(pending) > 2 * workers:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
 
     def _buffer(self) -> Buffer:
-        records = self._chunk_states * self._moves + BATCH
-        return self._spare.pop() if self._spare else Buffer(records * (self.program.layout.words + EXTRA_WORDS))
+        if self._spare:
+            return self._spare.pop()
+        words = (self._chunk_states * self._moves + BATCH) * (self.program.layout.words + EXTRA_WORDS)
+        require_addresses(8 * words)
+        return Buffer(words)
 
     def _scan(
-        self, table: tuple[int, int, int], _keep_alive: Buffer, span: tuple[int, int], out: Buffer, expands: bool
+        self, table: tuple[int, int, int], _keep_alive: object, span: tuple[int, int], out: Buffer, expands: bool
     ) -> _Chunk:
         worker = self._worker
         if not hasattr(worker, "recent"):

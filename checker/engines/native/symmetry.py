@@ -1,24 +1,28 @@
 """Generates the code that maps a state to the one representative of its class.
 
 Rows that nothing refers to are simply sorted. The members of every other sort are ordered by a
-signature that does not depend on names; where signatures tie, each order is tried and the smallest
-state wins. That is exact: two states get one representative only if they are renamings of each
-other, and then always.
+signature that does not depend on names. Where ties leave few orders, each is tried and the smallest
+state wins; where they leave many, `labelling.py` chooses. That is exact: two states get one
+representative only if they are renamings of each other, and then always.
 """
 
 import itertools
+import math
 import random
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from checker.engines.native.assembler import UNROLL, Array, Code, Int, Reg
+from checker.engines.native.keys import INDEX, INDEX_BITS, are_tied, is_smaller, jump_if_order_matters, swap
+from checker.engines.native.labelling import labelling_functions
 from checker.engines.native.layout import Layout, Memory, State, can_be_sorted
 from checker.ir.nodes import Model, Var
 from checker.language.shapes import Domain
 
 # A key is the sort's number, the member's signature and its index.
-_INDEX_BITS, _SIGNATURE_BITS = 16, 40
-_INDEX = (1 << _INDEX_BITS) - 1
+_SIGNATURE_BITS = 40
+# Up to here, trying every order is quicker than refining.
+_FEW_ORDERS = 24
 _HALF = (1 << 32) - 1
 _NETWORK_LIMIT = 16
 # So many names, and None, fit in one word at four bits each.
@@ -31,10 +35,13 @@ class Canonical(NamedTuple):
     exact: Code
     presort: Code
     helpers: list[Code]
+    # Whether `exact` takes little time for every state.
+    is_quick: bool
 
 
-def canonical_functions(model: Model, layout: Layout, sorts: Sequence[Domain]) -> Canonical:
-    return _Symmetry(model, layout, sorts).functions()
+def canonical_functions(model: Model, layout: Layout, sorts: Sequence[Domain], stop: int) -> Canonical:
+    """Once the word at the address `stop` is set, `exact` may give up and leave any renaming."""
+    return _Symmetry(model, layout, sorts).functions(stop)
 
 
 class _Symmetry:
@@ -47,9 +54,11 @@ class _Symmetry:
         self._weights: dict[object, int] = {}
         self._random = random.Random(0)
 
-    def functions(self) -> Canonical:
+    def functions(self, stop: int) -> Canonical:
         rename, advance = self._rename_function(), _next_order_function()
-        ties = self._ties_function(rename, advance)
+        is_small = math.prod(math.factorial(len(sort)) for sort in self._first) <= _FEW_ORDERS
+        labelling = [] if is_small else labelling_functions(self._layout, self._first, rename, stop)
+        ties = self._ties_function(rename, advance, labelling[-1] if labelling else None)
         code = Code("canonical", "p", exported=True)
         target, words = Array(code.arguments[0]), self._layout.words
         source, keys = code.array(words), code.array(self._members)
@@ -61,15 +70,15 @@ class _Symmetry:
             signatures = self._signatures(code, state, sort)
             for (member,) in code.each([len(sort)], UNROLL):
                 signature = signatures[member] >> 64 - _SIGNATURE_BITS
-                keys[first + member] = (signature | number << _SIGNATURE_BITS) << _INDEX_BITS | member
+                keys[first + member] = (signature | number << _SIGNATURE_BITS) << INDEX_BITS | member
             _sort(code, keys.at(first), len(sort), 1)
         code.call(rename, source, keys, target)
         with code.block() as tied:
             for (position,) in code.each([max(self._members - 1, 0)]):
-                code.jump_if(_are_tied(code, keys, position), tied)
+                code.jump_if(are_tied(code, keys, position), tied)
             code.give(0)
         code.call(ties, source, keys, target)
-        return Canonical(code, self._presort_function(), [rename, advance, ties])
+        return Canonical(code, self._presort_function(), [rename, advance, *labelling, ties], is_small)
 
     def _presort_function(self) -> Code:
         code, layout = Code("presort", "p", inline=True), self._layout
@@ -145,7 +154,7 @@ class _Symmetry:
         news: dict[object, Callable[[Int], Int]] = {}
         for sort, first in self._first.items():
             for (position,) in code.each([len(sort)]):
-                olds[sort][position] = keys[first + position] & _INDEX
+                olds[sort][position] = keys[first + position] & INDEX
             news[sort] = _inverse(code, olds[sort], len(sort))
 
         def rename(var: Var, held: dict[int, Int]) -> None:
@@ -165,29 +174,29 @@ class _Symmetry:
         result.write(layout.pack(new.read()))
         return code
 
-    def _ties_function(self, rename: Code, advance: Code) -> Code:
-        """ties(state, keys, best): lower `best` to the smallest renaming among members that tie."""
+    def _ties_function(self, rename: Code, advance: Code, label: Code | None) -> Code:
+        """ties(state, keys, best): replace `best`, the renaming by the keys, with the one chosen among their ties."""
         code, words, members = Code("ties", "ppp"), self._layout.words, self._members
         source, keys, best = map(Array, code.arguments)
         trial, starts, ends = code.array(words), code.array(members), code.array(members)
-        groups, start = code.cell(0), code.cell(0)
+        groups, start, orders = code.cell(0), code.cell(0), code.cell(1)
         with code.count(0, members) as last, code.block() as next_member:
             with code.when(code.below(last + 1, members)):
-                code.jump_if(_are_tied(code, keys, last), next_member)
+                code.jump_if(are_tied(code, keys, last), next_member)
             first = start.value
             start.value = last + 1
             code.jump_if(code.equal(first, last), next_member)
-            # If swapping any two neighbours changes nothing, no order of the group does.
             with code.block() as matters:
                 code.jump_if(code.equal(first + 1, last), matters)
-                with code.count(first, last) as position:
-                    _swap(keys, position, position + 1)
-                    code.call(rename, source, keys, trial)
-                    _swap(keys, position, position + 1)
-                    code.jump_if(code.differ(trial.read(words), best.read(words)), matters)
+                jump_if_order_matters(code, rename, source, keys, (first, last), best.read(words), matters)
                 code.jump(next_member)
             starts[groups.value], ends[groups.value] = first, last + 1
             groups.value += 1
+            if label is not None:
+                with code.count(first, last + 1) as position:
+                    orders.value *= position - first + 1
+                    with code.when(code.below(_FEW_ORDERS, orders.value)):
+                        code.give(code.call(label, source, keys, best))
         with code.forever():
             with code.block() as advanced:
                 with code.count(0, groups.value) as group:
@@ -217,20 +226,10 @@ def _square(value: Reg) -> Reg:
     return (value & _HALF) * (value & _HALF)
 
 
-def _are_tied(code: Code, keys: Array, position: Int) -> Reg:
-    return code.below(keys[position] ^ keys[position + 1], 1 << _INDEX_BITS)
-
-
-def _swap(keys: Array, one: Int, other: Int) -> None:
-    keys[one], keys[other] = keys[other], keys[one]
-
-
 def _order(code: Code, low: Array, high: Array, words: int) -> None:
     """Leave the smaller of two values of several words in `low`, and the other in `high`."""
     left, right = low.read(words), high.read(words)
-    swapped = code.below(right[0], left[0])
-    for one, other in zip(left[1:], right[1:], strict=True):
-        swapped = code.below(other, one) | code.equal(other, one) & swapped
+    swapped = is_smaller(code, right, left)
     low.write([code.select(swapped, other, one) for one, other in zip(left, right, strict=True)])
     high.write([code.select(swapped, one, other) for one, other in zip(left, right, strict=True)])
 
@@ -265,9 +264,9 @@ def _next_order_function() -> Code:
         code.jump_if(code.below(keys[tail.value - 1], keys[tail.value]), found)
         tail.value -= 1
     with code.count(0, end - tail.value >> 1) as offset:
-        _swap(keys, tail.value + offset, end - 1 - offset)
+        swap(keys, tail.value + offset, end - 1 - offset)
     with code.when(code.below(start, tail.value)), code.count(tail.value, end) as position:  # noqa: SIM117
         with code.when(code.below(keys[tail.value - 1], keys[position])):
-            _swap(keys, tail.value - 1, position)
+            swap(keys, tail.value - 1, position)
             code.give(1)
     return code

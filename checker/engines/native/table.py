@@ -65,12 +65,13 @@ class Table:
         self._entries.store(slot, self._tag(hashed) | number + 1, shared=True)
 
 
-def scan_function(words: int, expand: Code, canonical: Canonical | None) -> Code:
+def scan_function(words: int, expand: Code, canonical: Canonical | None, stop: int) -> Code:
     """scan(table..., first, last, candidates, recent, report, keep, reduce): how many successors may be new.
 
     `recent` is the worker's own cache of successors. Neighbouring states share many, and a hit there
     saves the canonical form and two cache misses. The worker's memo for `expand` follows it.
-    Without `keep` the states are only checked.
+    Without `keep` the states are only checked. Once the word at the address `stop` is set, it gives up
+    and its results mean nothing.
     """
     code = Code("scan", Table.SIGNATURE + "iipppii", exported=True)
     table = Table(code, words)
@@ -85,6 +86,7 @@ def scan_function(words: int, expand: Code, canonical: Canonical | None) -> Code
         start = kept.value
         found = code.cell(start)
         with code.forever() as full:
+            code.jump_if(code.is_set(stop), done)
             found.value += code.call(
                 expand,
                 table.state(number.value),

@@ -1,8 +1,9 @@
 """The states found so far, in breadth-first order."""
 
 from array import array
+from contextlib import suppress
 
-from checker.engines.native.memory import Buffer, used_bytes
+from checker.engines.native.memory import Buffer, address_room, require_addresses, used_bytes
 from checker.engines.native.program import Packed, Program
 from checker.engines.native.steps import EXTRA_WORDS
 
@@ -16,17 +17,28 @@ class Visited:
     def __init__(self, program: Program, initial: Packed, memory_limit: int) -> None:
         self._program, self._words, self._memory_limit = program, program.layout.words, memory_limit
         self._room = min(memory_limit // (8 * self._words + 4) + 1, int(_MAX_LOAD * (1 << _MAX_BITS)))
-        self._states, self._parents = Buffer(self._room * self._words), Buffer(self._room, "I")
-        self.entries, self._bits = Buffer(1 << _FIRST_BITS, "I"), _FIRST_BITS
+        # Addresses for all the states are taken at once where that is free. Otherwise the states move as they grow.
+        self._states, self._parents = self._arrays(min(self._room, 1 << _FIRST_BITS))
+        if address_room() is None:
+            with suppress(MemoryError):
+                self._states, self._parents = self._arrays(self._room)
+        self._entries, self._bits = Buffer(1 << _FIRST_BITS, "I"), _FIRST_BITS
         self.count = 0
         first = Buffer(self._words + EXTRA_WORDS)
         first.items[: self._words] = array("Q", initial)
         self.insert(first, 1)
 
+    def _arrays(self, states: int) -> tuple[Buffer, Buffer]:
+        return Buffer(states * self._words), Buffer(states, "I")
+
     @property
     def table(self) -> tuple[int, int, int]:
-        """Valid for as long as the current `entries` is kept alive."""
-        return self._states.address, self.entries.address, self._bits
+        """Valid for as long as the current `buffers` are kept alive."""
+        return self._states.address, self._entries.address, self._bits
+
+    @property
+    def buffers(self) -> tuple[Buffer, Buffer]:
+        return self._states, self._entries
 
     def insert(self, candidates: Buffer, number: int) -> None:
         """Raises MemoryError, with nothing inserted, if there is no room."""
@@ -38,19 +50,31 @@ class Visited:
         self.count = insert(*self.table, self._parents.address, self.count, candidates.address, number)
 
     def check_memory(self, wanted: int = 0) -> None:
+        require_addresses(wanted)
         if used_bytes() + wanted > self._memory_limit:
             raise MemoryError
 
     def _grow(self, states: int) -> None:
         bits = int(states / _MAX_LOAD).bit_length()
         self.check_memory(4 << bits)
-        entries = Buffer(1 << bits, "I").prefer_huge_pages()
+        entries, stored, parents = Buffer(1 << bits, "I").prefer_huge_pages(), self._states, self._parents
+        # States move only together with the table, so a worker's old table never leads beyond its old states.
+        if (capacity := min(int(_MAX_LOAD * (1 << bits)), self._room)) > len(parents.items):
+            require_addresses(capacity * (8 * self._words + 4))
+            self.check_memory(self.count * (8 * self._words + 4))
+            stored, parents = self._arrays(capacity)
         if bits > 20:
-            self._states.prefer_huge_pages()
+            stored.prefer_huge_pages()
         for first in range(0, self.count, _REFILL_CHUNK):
             last = min(first + _REFILL_CHUNK, self.count)
-            self._program.library["refill"](self._states.address, entries.address, bits, first, last)
-        self.entries, self._bits = entries, bits
+            if stored is not self._states:
+                words = slice(first * self._words, last * self._words)
+                stored.items[words], parents.items[first:last] = (
+                    self._states.items[words],
+                    self._parents.items[first:last],
+                )
+            self._program.library["refill"](stored.address, entries.address, bits, first, last)
+        self._states, self._parents, self._entries, self._bits = stored, parents, entries, bits
 
     @property
     def size_in_bytes(self) -> int:

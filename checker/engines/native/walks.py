@@ -12,12 +12,12 @@ from checker.engines.native.layout import Layout
 from checker.engines.native.memory import Buffer
 from checker.engines.native.search import Cut, Progress
 from checker.engines.native.steps import EXTRA_WORDS, Slots
+from checker.engines.native.threads import BRIEF_MOVES, interruptible
 from checker.ir.cells import cells_of
 from checker.ir.nodes import Model
 from checker.language.shapes import Record
 
 _OPTIMIZE_FROM_MOVES = 5_000_000
-# Short enough for Ctrl-C to be noticed at once.
 _MOVES_PER_CALL = 1 << 22
 
 
@@ -56,11 +56,11 @@ class Walks:
 
     def _walk(self, chance: random.Random, length: int, on_progress: Callable[[Progress], None]) -> int:
         state, path = array("Q", self._initial), array("Q")
+        advance = interruptible(self._advance) if length * self._moves > BRIEF_MOVES else self._advance
         while True:
             wanted = min(length - len(path), max(1, _MOVES_PER_CALL // self._moves))
             report, moves = array("Q", [0] + [ONES] * (self.slots.count - 1)), array("Q", [0] * wanted)
-            buffers = (part.buffer_info()[0] for part in (state, report, moves))
-            taken = self._library["walk"](*buffers, self._scratch.address, chance.getrandbits(63), wanted)
+            taken = advance((state, report, moves), chance.getrandbits(63), wanted)
             for slot, position in enumerate(report):
                 known = self.found.get(slot)
                 if (
@@ -74,6 +74,9 @@ class Walks:
             on_progress(Progress(len(path), self.steps, self.steps))
             if taken < wanted or len(path) == length:
                 return len(path)
+
+    def _advance(self, arrays: "tuple[array[int], ...]", seed: int, length: int) -> int:
+        return self._library["walk"](*(part.buffer_info()[0] for part in arrays), self._scratch.address, seed, length)
 
 
 def _walk_function(words: int, expand: Code) -> Code:
