@@ -1,16 +1,28 @@
 """A plain breadth-first search in CPython, and the comparison of every engine with it."""
 
 import itertools
+from collections import Counter
 from dataclasses import dataclass, field
-
-import pytest
+from functools import partial
 
 from checker import ModelError, Queue, Record
+from checker.engines.native.search import Search
+from checker.engines.smt.bounded import BoundedSearch
 from checker.ir.lower import lower
+from checker.ir.nodes import Halt
 from checker.language.definition import Kind
 from checker.language.effects import BoundExceeded
-from checker.results.checking import Engine, Options, check
+from checker.language.errors import InternalError
+from checker.results import confirm
+from checker.results.checking import check
+from checker.results.exploring import Engine, Options, conclude, start_search
 from checker.results.verdicts import Verdict
+
+_MEMORY = 2 << 30
+
+
+class Difference(AssertionError):
+    """An engine does not find what CPython does."""
 
 
 @dataclass
@@ -19,30 +31,73 @@ class Reference:
     levels: list = field(default_factory=list)
     # How deep an engine has to go to do the same work.
     depth: int = 0
-    transitions: int = 0
     # For each broken property, the length of its shortest counterexample.
     lengths: dict = field(default_factory=dict)
+    # For each state that was expanded, as `frozen` gives it, how many steps leave it.
+    degrees: Counter = field(default_factory=Counter)
     complete: bool = False
-    leaves_bound: bool = False
+    # The length of the shortest trace whose last step leaves a bound.
+    bound_length: int | None = None
     raises: bool = False
 
     @property
-    def states_by_depth(self):
-        return list(itertools.accumulate(map(len, self.levels)))
+    def leaves_bound(self):
+        return self.bound_length is not None
 
-    def classes_by_depth(self, sorts):
-        """Counts the states that are not renamings of each other, by trying every renaming."""
-        members = [member for sort in sorts for member in sort.members]
-        orders = itertools.product(*(itertools.permutations(sort.members) for sort in sorts))
-        renamings = [dict(zip(members, itertools.chain(*order), strict=True)) for order in orders]
-        seen, count, counts = set(), 0, []
+    @property
+    def transitions(self):
+        return self.degrees.total()
+
+    @property
+    def states(self):
+        return itertools.chain(*self.levels)
+
+    @property
+    def states_by_depth(self):
+        return counts_by_depth(self.levels)
+
+    def classes(self, sorts):
+        """For each depth, one of all the states that are renamings of each other, found by trying every renaming."""
+        if not sorts:
+            return self.levels
+        renamings, seen, levels = renamings_of(sorts), set(), []
         for level in self.levels:
+            levels.append([])
             for state in level:
                 if frozen(state, {}) not in seen:
                     seen.update(frozen(state, renaming) for renaming in renamings)
-                    count += 1
-            counts.append(count)
-        return counts
+                    levels[-1].append(state)
+        return levels
+
+    def classes_by_depth(self, sorts):
+        return counts_by_depth(self.classes(sorts))
+
+    def verdict(self, checked, is_exhaustive):
+        is_example = checked.kind is Kind.SOMETIMES
+        if checked.name in self.lengths:
+            return Verdict.HOLDS if is_example else Verdict.VIOLATED
+        if self.leaves_bound:
+            return Verdict.INCONCLUSIVE
+        if self.complete and is_exhaustive:
+            return Verdict.VIOLATED if is_example else Verdict.HOLDS
+        return Verdict.INCONCLUSIVE if is_example else Verdict.HOLDS_TO_DEPTH
+
+
+def counts_by_depth(levels):
+    return list(itertools.accumulate(map(len, levels)))
+
+
+def renamings_of(sorts):
+    members = [member for sort in sorts for member in sort.members]
+    orders = itertools.product(*(itertools.permutations(sort.members) for sort in sorts))
+    return [dict(zip(members, itertools.chain(*order), strict=True)) for order in orders]
+
+
+def has_hard_tie(state, sorts):
+    """Whether two members look alike to any signature, and yet swapping just those two changes the state."""
+    itself = frozen(state, {})
+    alike = {pair for names in renamings_of(sorts) if frozen(state, names) == itself for pair in names.items()}
+    return any(frozen(state, {one: other, other: one}) != itself for one, other in alike)
 
 
 def frozen(value, renaming):
@@ -69,14 +124,15 @@ def search(system, max_depth=5, max_states=60):
                 found.lengths.setdefault(checked.name, found.depth)
 
     def successors(state):
+        source = frozen(state, {})
         for move in system.moves:
             try:
                 step = system.attempt(state, move)
             except BoundExceeded:
-                found.leaves_bound = True
+                found.bound_length = found.bound_length or found.depth
                 continue
             if step is not None:
-                found.transitions += 1
+                found.degrees[source] += 1
                 judge(True, state, step)
                 if (key := frozen(step.state, {})) not in seen:
                     seen.add(key)
@@ -99,29 +155,81 @@ def search(system, max_depth=5, max_states=60):
         return found
 
 
+def expect(what, found, expected):
+    if found != expected:
+        raise Difference(f"{what}: {found}, but CPython has {expected}")
+
+
 def lengths_of(run):
-    return {outcome.property.name: len(outcome.trace.steps) for outcome in run.outcomes if outcome.trace}
+    traces = {outcome.property.name: outcome.trace or outcome.example for outcome in run.outcomes}
+    return {name: len(trace.steps) for name, trace in traces.items() if trace}
+
+
+def compare_run(way, finish, expected, classes):
+    """`finish()` gives an engine's run. `classes` are the levels that it should store, or None if it stores none."""
+    try:
+        run = finish()
+    except InternalError as error:
+        raise Difference(f"{way}: {error}") from None
+    except ModelError as error:
+        if expected.raises and "It is reached" in str(error):
+            return
+        raise Difference(f"{way}: an error that CPython does not meet: {error}") from None
+    expect(f"{way}: an error in the model", False, expected.raises)
+    expect(f"{way}: shortest lengths", lengths_of(run), expected.lengths)
+    for outcome in run.outcomes:
+        wanted = expected.verdict(outcome.property, is_exhaustive=classes is not None)
+        expect(f"{way}: verdict of {outcome.property.name}", outcome.verdict, wanted)
+    if classes is not None:
+        expect(f"{way}: states by depth", run.counts.states_by_depth, counts_by_depth(classes))
+        transitions = sum(expected.degrees[frozen(state, {})] for level in classes for state in level)
+        expect(f"{way}: transitions", run.counts.transitions, transitions)
+
+
+def compare_native(system, model, expected, classes):
+    """With and without symmetry, from one compilation. The stored states themselves are compared too."""
+    options = Options(expected.depth, Engine.EXPLORE, max_memory=_MEMORY)
+    first = start_search(system, model, options)
+    program, searches = first.program, [(first, classes)]
+    if first.is_reduced:
+        plain = Search(program, system.initial(), len(system.moves), options.limits(), reduced=False)
+        searches.append((plain, expected.levels))
+    for native, levels in searches:
+        way = f"native code, symmetry {native.is_reduced}"
+        native.run(lambda progress: None)
+        compare_run(way, partial(conclude, system, native, options), expected, levels)
+        if not expected.raises:
+            stored = set(map(native.visited.state, range(native.visited.count)))
+            if stored != {program.key(state, native.is_reduced) for state in expected.states}:
+                raise Difference(f"{way}: it stores as many states as CPython finds, but other ones")
+
+
+def compare_z3(system, model, expected, symmetric, depth, effort):
+    """As deep as the effort goes. Returns that depth, which is -1 if even the first state was too much."""
+    bounded = BoundedSearch(model, symmetric, min(depth, expected.depth), effort)
+    bounded.run()
+    covered, found = bounded.covered_depth, dict(bounded.found)
+    if error := found.pop(Halt.ERROR, None):
+        trace = confirm.trace_of(system, error.moves)
+        compare_run("z3", partial(confirm.raise_error, system, trace), expected, None)
+    elif expected.raises:
+        expect("z3: an error in the model", False, covered == expected.depth)
+    else:
+        wanted = {checked: expected.lengths.get(checked.name) for checked in system.properties}
+        for goal, length in (wanted | {Halt.BOUND: expected.bound_length}).items():
+            if goal in found or (length is not None and length <= covered):
+                expect(f"z3: shortest length for {goal.name}", found[goal].length if goal in found else None, length)
+            if goal in found and goal is not Halt.BOUND:
+                confirm.finding(system, goal, confirm.trace_of(system, found[goal].moves))
+    return covered
 
 
 def assert_engines_agree(system, *, z3=True, workers=1, **limits):
     """The explorer with and without symmetry, and z3, find just what CPython does. Returns that."""
-    expected = search(system, **limits)
+    expected, model = search(system, **limits), lower(system)
     ways = [(Engine.EXPLORE, False), (Engine.EXPLORE, True), *[(Engine.Z3, False)] * z3]
     for engine, symmetry in ways:
-        way, options = f"{engine.value}, symmetry {symmetry}", Options(expected.depth, engine, symmetry, workers)
-        if expected.raises:
-            with pytest.raises(ModelError, match="This happened in"):
-                check(system, options)
-            continue
-        run = check(system, options)
-        assert lengths_of(run) == expected.lengths, way
-        unbroken = Verdict.HOLDS if expected.complete and engine is Engine.EXPLORE else Verdict.HOLDS_TO_DEPTH
-        verdicts = {outcome.verdict for outcome in run.outcomes if not outcome.trace}
-        assert verdicts <= {Verdict.INCONCLUSIVE if expected.leaves_bound else unbroken}, way
-        if symmetry:
-            sorts = [sort for sort in lower(system).sorts if sort.name in run.counts.symmetric]
-            assert run.counts.states_by_depth == expected.classes_by_depth(sorts), way
-        elif run.counts:
-            assert run.counts.states_by_depth == expected.states_by_depth, way
-            assert run.counts.transitions == expected.transitions, way
+        options = Options(expected.depth, engine, symmetry, workers)
+        classes = expected.classes(options.symmetric(model)) if engine is Engine.EXPLORE else None
+        compare_run(f"{engine.value}, symmetry {symmetry}", partial(check, system, options), expected, classes)
     return expected

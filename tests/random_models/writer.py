@@ -7,8 +7,6 @@ import random
 import re
 from dataclasses import dataclass, field, replace
 
-from checker.results.selection import Selection, configure, load
-
 HEADER = """\
 from enum import Enum
 from typing import Annotated, NamedTuple
@@ -133,6 +131,10 @@ class Scope:
 
 def indented(lines):
     return ["    " + line for line in lines]
+
+
+def joined(parts):
+    return "\n\n".join("\n".join(part) for part in parts) + "\n"
 
 
 class Writer:
@@ -384,10 +386,21 @@ class Writer:
             claim = f"w.touched is None and ({claim})"
         return [f'@spec.{kind}("{name}")', head, f"    return {claim}"]
 
-    def text(self):
+    def world(self):
         world = ["touched: Annotated[Pod | None, Transient]"]
         for name, (annotation, _) in self.fields.items():
             world.append(f"{name}: {annotation.format(blocks=', blocks=True' if self.chance(0.75) else '')}")
+        return world
+
+    def source(self):
+        while True:
+            try:
+                return self.text()
+            except Missing:
+                self.helpers.clear()
+
+    def text(self):
+        world = self.world()
         lock = self.chance(0.5)
         world += ["holder: Pod | None", "inside: set[Pod]"] * lock
         sizes = {"pods": self.pick([1, 2, 2, 3, 3]), "nodes": self.pick([1, 2, 2]), "budget": self.pick([1, 2])}
@@ -401,26 +414,4 @@ class Writer:
         if lock:
             parts.append([LOCK.format(guard=self.value("bool", Scope({"p": "Pod"}), 1))])
         parts += [self.property(kind) for kind in ("always", "always", "step", "at_rest")]
-        return "\n\n".join("\n".join(part) for part in parts) + "\n"
-
-
-def source(seed, *, wide=False, raising=False):
-    """`wide` makes each row more than 64 bits. `raising` allows statements that can raise."""
-    writer = Writer(seed, wide, raising)
-    while True:
-        try:
-            return writer.text()
-        except Missing:
-            writer.helpers.clear()
-
-
-def write_spec(folder, text):
-    """Each text gets a file of its own, since Python remembers source lines by file name."""
-    path = folder / f"spec{len(list(folder.glob('spec*.py')))}.py"
-    path.write_text(text)
-    return path
-
-
-def system_of(folder, text, **sizes):
-    [system], _ = configure(load(str(write_spec(folder, text))), Selection(sizes=sizes))
-    return system
+        return joined(parts)
