@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from checker.engines.native import memory
+from checker.engines.native import memory, visited
 from checker.engines.native.cgroups import limited_groups
 
 CHECK = Path(sys.executable).with_name("check")
@@ -24,7 +24,8 @@ def read_until(terminal, wanted):
     return seen
 
 
-def test_progress_shows_on_a_terminal_and_ctrl_c_keeps_what_was_found():
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
+def test_progress_shows_on_a_terminal_and_a_signal_keeps_what_was_found(sent):
     ours, theirs = pty.openpty()
     command = [CHECK, *HUGE, "--max-memory=2G"]
     # A background job inherits an ignored SIGINT.
@@ -32,7 +33,7 @@ def test_progress_shows_on_a_terminal_and_ctrl_c_keeps_what_was_found():
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=theirs, text=True, preexec_fn=restore) as process:
         os.close(theirs)
         progress = read_until(ours, r"depth ([4-9]|\d\d), .* MiB")
-        process.send_signal(signal.SIGINT)
+        process.send_signal(sent)
         out, _ = process.communicate()
     os.close(ours)
     assert all(word in progress for word in ("states", "transitions/s"))
@@ -96,3 +97,24 @@ def test_a_size_too_large_to_encode_is_refused(cli, size):
     output = cli(*size)
     assert (output.status, output.out) == (2, "")
     assert output.err.count("\n") == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces these limits")
+@pytest.mark.parametrize(("flag", "megabytes", "status"), [("-v", 100, 2), ("-v", 500, 3), ("-d", 250, 3)])
+def test_ulimit_ends_a_run_in_good_order(flag, megabytes, status):
+    limited = f'ulimit {flag} {megabytes << 10} && exec "$@"'
+    done = subprocess.run(["sh", "-c", limited, "sh", CHECK, *HUGE, "--revision=fixed"], capture_output=True, text=True)
+    assert done.returncode == status
+    if status == 2:
+        assert re.fullmatch("error: cannot load the libraries .*\n", done.stderr)
+    else:
+        assert "the memory limit was reached; every trace of up to" in done.stdout
+
+
+def test_states_that_move_as_they_grow_are_all_kept(monkeypatch, cli):
+    flags = ["--spec=cache", "--pods=2", "--nodes=2", "--engine=explore", "--no-symmetry", "--workers=2"]
+    expected = cli(*flags)
+    monkeypatch.setattr(visited, "address_room", lambda: 1 << 40)
+    monkeypatch.setattr(visited, "_FIRST_BITS", 2)
+    assert cli(*flags) == expected
+    assert "violated in" in expected.out

@@ -1,6 +1,5 @@
 """Writes to the terminal and to files."""
 
-import io
 import json
 import os
 import secrets
@@ -11,9 +10,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from checker.cli.streams import escaped, write_with_controls
 from checker.engines.native.memory import used_bytes
 from checker.engines.native.search import Progress
-from checker.language.errors import UsageError
+from checker.language.errors import UsageError, printable
 from checker.presentation.text import Line
 
 _PROGRESS_INTERVAL = 0.25
@@ -21,16 +21,16 @@ _MARK_WITHIN = 400
 
 
 def show(lines: Iterable[Line]) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
     if not sys.stdout.isatty() or os.environ.get("NO_COLOR"):
         sys.stdout.writelines(f"{line.text}\n" for line in lines)
         return
     from rich.console import Console
 
     console = Console()
-    for line in lines:
-        console.out(line.text, style=line.style, highlight=False)
+    with console.capture() as styled:
+        for line in lines:
+            console.out(escaped(line.text), style=line.style, highlight=False)
+    write_with_controls(sys.stdout, styled.get())
 
 
 def show_json(document: object) -> None:
@@ -47,16 +47,16 @@ def progress_display() -> Iterator[Callable[[str, Progress], None]]:
         nonlocal shown, width, transitions
         if (now := time.monotonic()) - shown >= _PROGRESS_INTERVAL:
             rate = max(progress.transitions - transitions, 0) / (now - shown) / 1e6
-            text = f"{name}: depth {progress.depth}, {progress.states:,} states, {rate:.1f}M transitions/s"
+            text = f"{printable(name)}: depth {progress.depth}, {progress.states:,} states, {rate:.1f}M transitions/s"
             text = f"{text}, {used_bytes() >> 20:,} MiB".ljust(width)
-            print(f"\r{text}", end="", file=sys.stderr, flush=True)
+            write_with_controls(sys.stderr, f"\r{text}")
             shown, width, transitions = now, len(text), progress.transitions
 
     try:
         yield update if sys.stderr.isatty() else lambda name, progress: None
     finally:
         if width:
-            print(f"\r{' ' * (width + 2)}\r", end="", file=sys.stderr, flush=True)
+            write_with_controls(sys.stderr, f"\r{' ' * (width + 2)}\r")
 
 
 def make_folder(folder: Path) -> None:
