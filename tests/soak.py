@@ -28,8 +28,6 @@ from checker.ir.lower import lower
 from checker.results.exploring import Options, available_cores
 from checker.results.selection import Selection, configure, load
 
-# CPython stops after the level that brings its states times the model's moves past this.
-MOVES = 400
 MAX_DEPTH = 6
 Z3_DEPTH, Z3_EFFORT = 4, 60_000
 # A process ends after so many models, and with it whatever Python, LLVM and z3 have kept of them.
@@ -65,12 +63,12 @@ class Finding:
 
 
 def examine(seed, index, folder):
-    text, edge = sample(seed, index)
+    text, edge, effort = sample(seed, index)
     finding, path = Finding(index, edge=edge), folder / f"model_{seed}_{index}.py"
     path.write_text(text, encoding="utf-8")
     try:
         if accepted := accept(path, may_refuse=edge is not None):
-            compare(*accepted, finding)
+            compare(*accepted, effort, finding)
         finding.is_refused = not accepted
     except Difference as difference:
         finding.difference = str(difference)
@@ -96,8 +94,8 @@ def accept(path, may_refuse):
         return None
 
 
-def compare(system, model, finding):
-    expected = search(system, MAX_DEPTH, MOVES // len(system.moves))
+def compare(system, model, effort, finding):
+    expected = search(system, MAX_DEPTH, effort // len(system.moves))
     if broken := [name for name in expected.lengths if name.startswith("true-")]:
         raise Difference(f"{broken[0]} holds by construction, but not in the checker's own Python")
     sorts = Options().symmetric(model)

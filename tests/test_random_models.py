@@ -8,7 +8,7 @@ import pytest
 import soak
 from random_models import families, source, system_of
 from random_models.edges import EDGES
-from random_models.families import Sample, sample
+from random_models.families import sample
 from reference_search import assert_engines_agree, search
 
 from checker.engines.native import program, steps
@@ -118,8 +118,9 @@ def test_the_soak_finds_a_fault_in_each_engine(tmp_path, monkeypatch, fault, fam
 
 @pytest.mark.parametrize("edge", [None, "descriptors"])
 def test_only_a_model_with_an_edge_construct_may_be_refused(tmp_path, monkeypatch, edge):
-    text = sample(SEED, 0).text + "\n@spec.action()\ndef spin(w):\n    while w.touched: pass\n"
-    monkeypatch.setattr(soak, "sample", lambda seed, index: Sample(text, edge))
+    model = sample(SEED, 0)
+    text = model.text + "\n@spec.action()\ndef spin(w):\n    while w.touched: pass\n"
+    monkeypatch.setattr(soak, "sample", lambda seed, index: model._replace(text=text, edge=edge))
     finding = soak.examine(SEED, 0, tmp_path)
     assert (finding.is_refused, "is refused" in finding.difference) == (bool(edge), not edge)
 

@@ -21,6 +21,10 @@ TIES = [
     ("placed", "a: Pod, n: Node", "require(len(w.placed[n]) < 2); w.placed[n].add(a)"),
     ("grid", "a: Pod, n: Node", "w.grid[a][n] = not w.grid[a][n]"),
 ]
+RINGS = [
+    ("peer", "a: Pod, b: Pod", "w.peer[a], w.peer[b] = w.peer[b], w.peer[a]"),
+    ("links", "a: Pod, b: Pod", "kept = w.links[a].copy(); w.links[a] = w.links[b]; w.links[b] = kept"),
+]
 # Mostly true in the first state.
 STARTS = [
     *(f"(<@{kind}> is None)" for kind in ("Pod?", "Node?", "Color?")),
@@ -43,6 +47,8 @@ class Sample(NamedTuple):
     text: str
     # The kind of edge construct that it has, if any. Only such a model may be refused.
     edge: str | None
+    # CPython stops after the level that brings its states times the model's moves past this.
+    effort: int
 
 
 class Mixed(Writer):
@@ -50,6 +56,7 @@ class Mixed(Writer):
 
     header = HEADER
     edge = None
+    effort = 400
 
     def __init__(self, seed):
         super().__init__(seed, wide=False, raising=False)
@@ -166,8 +173,7 @@ class Ties(Mixed):
         if "Node" in self.tie[1]:
             self.sizes |= {"pods": self.pick([2, 2, 3, 4]), "nodes": self.pick([2, 2, 3])}
         else:
-            # Five is the fewest with rings of two lengths, whose members tie although no renaming exchanges them.
-            self.sizes["pods"] = self.pick([3, 4, 4, 4, 5]) if self.is_alone else self.pick([3, 3, 4])
+            self.sizes["pods"] = self.pick([3, 4, 4]) if self.is_alone else self.pick([3, 3, 4])
         return [self.tie[0], *self.some(["leader", "ready", "peer", "host", "flag", "line"], [1])]
 
     def actions(self):
@@ -177,6 +183,24 @@ class Ties(Mixed):
 
     def claims(self):
         return [self.claim(self.pick([["Pod"], ["Pod", "Pod"], ["Pod", "Node"]]))]
+
+
+class Rings(Ties):
+    """Every way to seat five or six pods in rings. Rings of two lengths tie, although no renaming exchanges them."""
+
+    effort = 30_000
+
+    def choose_fields(self):
+        self.orderly, self.sizes["pods"] = True, self.pick([5, 5, 5, 6])
+        self.tie, self.is_alone = self.pick(RINGS), True
+        return [self.tie[0]]
+
+    def actions(self):
+        alone = {"peer": "w.peer[p] = p", "links": "w.links[p].add(p)"}[self.tie[0]]
+        return [["@spec.initial", "def start(w: World):", "    for p in Pod:", f"        {alone}"], *super().actions()]
+
+    def claims(self):
+        return [self.claim(["Pod"])]
 
 
 class AtEdge(Mixed):
@@ -207,11 +231,11 @@ class AtEdge(Mixed):
         return [['@spec.always("never-hit")', "def never_hit(w: World):", "    return not w.hit"]]
 
 
-FAMILIES = {Mixed: 25, Locks: 2, Queues: 10, Rows: 15, Ties: 13, AtEdge: 35}
+FAMILIES = {Mixed: 25, Locks: 2, Queues: 10, Rows: 15, Ties: 12.5, Rings: 0.5, AtEdge: 35}
 
 
 def sample(seed, index):
     """Depends on nothing but the two numbers."""
     [family] = random.Random(f"family {seed} {index}").choices(list(FAMILIES), list(FAMILIES.values()))
     writer = family(f"{seed} {index}")
-    return Sample(writer.source(), writer.edge)
+    return Sample(writer.source(), writer.edge, writer.effort)
