@@ -5,6 +5,7 @@ import resource
 import signal
 import subprocess
 import sys
+import threading
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import pytest
 
 from checker.engines.native import memory, visited
 from checker.engines.native.cgroups import limited_groups
+from checker.engines.native.threads import interruptible
 
 CHECK = Path(sys.executable).with_name("check")
 HUGE = ["--spec=cache", "--pods=6", "--nodes=3", "--engine=explore", "--no-symmetry"]
@@ -100,7 +102,7 @@ def test_a_size_too_large_to_encode_is_refused(cli, size):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces these limits")
-@pytest.mark.parametrize(("flag", "megabytes", "status"), [("-v", 100, 2), ("-v", 500, 3), ("-d", 250, 3)])
+@pytest.mark.parametrize(("flag", "megabytes", "status"), [("-v", 100, 2), ("-v", 440, 3), ("-d", 200, 3)])
 def test_ulimit_ends_a_run_in_good_order(flag, megabytes, status):
     limited = f'ulimit {flag} {megabytes << 10} && exec "$@"'
     done = subprocess.run(["sh", "-c", limited, "sh", CHECK, *HUGE, "--revision=fixed"], capture_output=True, text=True)
@@ -118,3 +120,20 @@ def test_states_that_move_as_they_grow_are_all_kept(monkeypatch, cli):
     monkeypatch.setattr(visited, "_FIRST_BITS", 2)
     assert cli(*flags) == expected
     assert "violated in" in expected.out
+
+
+def test_a_long_call_is_left_on_a_signal_that_reaches_its_own_thread():
+    released, outcome = threading.Event(), []
+
+    def work():
+        signal.pthread_kill(threading.get_ident(), signal.SIGUSR1)
+        outcome.append(released.wait(60))
+
+    previous = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            interruptible(work)()
+        assert not outcome
+    finally:
+        released.set()
+        signal.signal(signal.SIGUSR1, previous)

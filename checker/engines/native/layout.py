@@ -74,6 +74,7 @@ class Layout:
         self.shared = Region(var for var in model.variables if self.row_sort not in var.dims)
         self.rows = len(self.row_sort) if self.row_sort else 0
         self._widths = self.row.used * self.rows + self.shared.used
+        self._places: dict[tuple[Var, tuple[int, ...]], tuple[int, int, int]] = {}
         self.words = max(1, math.ceil(sum(self._widths) / WORD))
 
     def start(self) -> list[int]:
@@ -119,8 +120,11 @@ class Layout:
         """Pack a state that CPython holds."""
         words = [0] * len(self._widths)
         for var, index, value in cells:
-            word, shift, _ = self._find(var, index)
-            words[word] |= value - self.offset(var) << shift
+            # Rebuilding a trace encodes every successor along it, also after Ctrl-C.
+            if (place := self._places.get((var, index))) is None:
+                place = self._places[var, index] = (*self._find(var, index)[:2], self.offset(var))
+            word, shift, offset = place
+            words[word] |= value - offset << shift
         return tuple(word for word in self.pack(words) if isinstance(word, int))
 
     def decode(self, unpacked: Sequence[Int], var: Var, index: tuple[int, ...]) -> Int:

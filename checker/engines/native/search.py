@@ -17,7 +17,7 @@ from checker.engines.native.memory import Buffer, address_room, require_addresse
 from checker.engines.native.program import Program
 from checker.engines.native.steps import EXTRA_WORDS, Slots
 from checker.engines.native.table import BATCH, RECENT_BITS
-from checker.engines.native.threads import BRIEF_MOVES, in_background, submit
+from checker.engines.native.threads import BRIEF_MOVES, in_background, result_of, submit
 from checker.engines.native.visited import Visited
 from checker.language.definition import Action, Kind, Property
 from checker.language.shapes import Record
@@ -158,7 +158,7 @@ class Search:
             return self._limits.workers
         # With one worker there is no core to spare.
         if self._limits.workers == 1 or self._optimizing.done():
-            self._optimizing.result()
+            result_of(self._optimizing)
             return self._limits.workers
         return self._limits.workers - 1
 
@@ -172,13 +172,13 @@ class Search:
             task = partial(self._scan, self.visited.table, self.visited.buffers, span, self._buffer(), expands)
             if not pending and (workers == 1 or last - first <= size):
                 is_brief = self.program.has_quick_keys and (span[1] - start) * self._moves <= BRIEF_MOVES
-                yield task() if is_brief else submit(pool, task).result()
+                yield task() if is_brief else result_of(submit(pool, task))
                 continue
             pending.append(submit(pool, task))
             if len(pending) > 2 * workers:
-                yield pending.popleft().result()
+                yield result_of(pending.popleft())
         while pending:
-            yield pending.popleft().result()
+            yield result_of(pending.popleft())
 
     def _buffer(self) -> Buffer:
         if self._spare:
