@@ -172,9 +172,11 @@ def compare_run(way, finish, expected, classes):
     except InternalError as error:
         raise Difference(f"{way}: {error}") from None
     except ModelError as error:
+        # These words are added only to an error that the engine itself has met.
         if expected.raises and "It is reached" in str(error):
             return
-        raise Difference(f"{way}: an error that CPython does not meet: {error}") from None
+        problem = "it misses an error that its replay meets" if expected.raises else "CPython does not meet its error"
+        raise Difference(f"{way}: {problem}: {error}") from None
     expect(f"{way}: an error in the model", False, expected.raises)
     expect(f"{way}: shortest lengths", lengths_of(run), expected.lengths)
     for outcome in run.outcomes:

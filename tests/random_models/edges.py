@@ -238,6 +238,7 @@ EDGES = {
         noted("    @property\n    def next(self):\n        require(self.on)\n        return 1", 'f"{w.part.next}"'),
         noted("", 'f"{w.line.pop() if w.line else None}"'),
         noted("", 'f"{1 // w.hit}"'),
+        noted("", 'f"{w.tint.name}"')._replace(reads=["tint"]),
         noted("", 'f"{pod} of {w.line}"'),
     ],
     "sizes read while lowering": [
