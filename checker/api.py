@@ -43,7 +43,7 @@ def verify(spec: Spec | str | PathLike[str], **flags: Unpack[Flags]) -> Result:
     from checker.results.verdicts import Status, status_of
 
     _check_flags(flags, [engine.value for engine in Engine])
-    specs = [selection.checked(spec)] if isinstance(spec, Spec) else selection.load(str(spec))
+    specs = [selection.checked(spec._definition)] if isinstance(spec, Spec) else selection.load(str(spec))
     if len(specs) > 1:
         raise UsageError(f"{spec} defines several specs. Import it, and pass one.")
     if specs[0].path is None and specs[0].site and specs[0].name not in selection.installed_names():

@@ -66,3 +66,10 @@ def bind(world: World, pod: Pod, outcome: Outcome) -> None:
 def no_deadlock(world: World, pod: Pod) -> bool:
     """While a bind goroutine is part-way, some internal action is enabled."""
     return world.binders[pod].node is None
+
+
+spec.caveat(
+    "no-deadlock",
+    "no-deadlock is vacuous in tasks: it cannot fail, since each handler runs to its end and no step waits for a lock. "
+    "The specs shim and task-fsm-lock look for deadlocks.",
+)

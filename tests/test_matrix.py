@@ -36,3 +36,30 @@ def test_unknown_names_are_refused(cli, words):
     result = cli("matrix", "--spec=cache", *words)
     assert (result.status, result.out) == (2, "")
     assert "nothing" in result.err
+
+
+def test_the_smallest_sets_that_repair_are_named(cli):
+    shown = " ".join(cli("matrix", "--spec=cache").out.split())
+    assert f"{B} repairs inputs-unmodified." in shown
+    assert f"{A} and {B} together repair unbound-unassigned, matches-reference and no-phantom-adoption." in shown
+    assert f"{A} breaks bound-stays-placed, which {REPAIR} repairs." in shown
+
+
+def test_a_what_if_is_no_repair(cli, tmp_path):
+    (tmp_path / "quiet.py").write_text("""
+from checker import Change, Record, Spec
+CALM, OTHER = Change("no-faults"), Change("other")
+class World(Record):
+    broken: bool
+spec = Spec("quiet", World, changes=[CALM], revisions={"old": [], "fixed": [OTHER]}, matrix=[CALM, OTHER])
+@spec.environment()
+def fault(world: World) -> None:
+    world.broken = not CALM
+@spec.always("fine")
+def fine(world: World) -> bool:
+    return not world.broken
+""")
+    shown = " ".join(cli("matrix", "--spec", tmp_path / "quiet.py").out.split())
+    assert "repairs" not in shown
+    assert "No repair among these changes was found for fine. no-faults is a what-if" in shown
+    assert shown.endswith("other changes no verdict.")

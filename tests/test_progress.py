@@ -162,7 +162,8 @@ def test_when_assuming_and_for_good(graph, check):
     ]
     run = check(graph(RING, *(claim for claim, _ in expected)))
     assert verdicts(run) == [verdict for _, verdict in expected]
-    assert run["notes"] == []
+    # No fair run stays in 0 and 1.
+    assert [remark.partition(":")[0] for remark in run["notes"]] == ["claim5 is vacuous"]
 
 
 def test_a_vacuous_trigger_or_assumption_is_reported(graph, check, cli):

@@ -1,5 +1,6 @@
 """From flags to specs, systems and options."""
 
+import sys
 import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator
@@ -7,7 +8,7 @@ from contextlib import contextmanager
 
 from checker.cli import output
 from checker.language.definition import Definition
-from checker.language.errors import UsageError
+from checker.language.errors import UsageError, printable
 from checker.language.system import System
 from checker.results import selection
 from checker.results.exploring import Engine, Options, available_cores
@@ -17,11 +18,17 @@ from checker.results.trace_file import TraceFile
 
 def load_specs(arguments: Namespace, default: Callable[[], list[str]]) -> list[Definition]:
     words = [*(selection.installed_names() if arguments.all else ()), *arguments.spec] or default()
-    specs = list(dict.fromkeys(spec for word in dict.fromkeys(words) for spec in selection.load(word)))
-    names = [spec.name for spec in specs]
-    if repeated := [name for name in names if names.count(name) > 1]:
-        raise UsageError(f"two of the selected specs are named {repeated[0]}")
-    return specs
+    specs: dict[str, Definition] = {}
+    for spec in (spec for word in dict.fromkeys(words) for spec in selection.load(word)):
+        known = specs.setdefault(spec.name, spec)
+        if known is not spec and (known.site != spec.site or (known.path and spec.path)):
+            raise UsageError(f"two of the selected specs are named {spec.name}")
+        # A file that adds to an installed spec stands in for it.
+        specs[spec.name] = spec if spec.path else known
+    if arguments.command not in ("check", "prove"):  # those print the notes with each run
+        for remark in dict.fromkeys(remark for spec in specs.values() for remark in spec.notes):
+            print(f"note: {printable(remark)}", file=sys.stderr)
+    return list(specs.values())
 
 
 def _selection(arguments: Namespace) -> Selection:

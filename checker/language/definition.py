@@ -80,10 +80,19 @@ class Property:
     when: Function | None = None
     assuming: Function | None = None
     for_good: bool = False
+    caveat: str = ""
 
     @property
     def predicates(self) -> list[Clause]:
         return [*self.clauses, *(Clause(function) for function in (self.when, self.assuming) if function)]
+
+
+def _never(state: Record) -> bool:
+    return False
+
+
+# A probe that is violated exactly if the system is ever at rest.
+NEVER_RESTS = Property("_never_rests", Kind.AT_REST, "", (Clause(_never),))
 
 
 @dataclass(frozen=True)

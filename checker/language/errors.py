@@ -5,7 +5,8 @@ import linecache
 import re
 import sys
 import traceback
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -95,6 +96,19 @@ def raised_in_model(error: BaseException, context: str = "") -> ModelError:
         return error._at(site)
     problem = f"{type(error).__name__}: {error}".removesuffix(": ")
     return ModelError(problem, _call_advice(error) or context, site)
+
+
+@contextmanager
+def running_model_code(file: Path | None = None) -> Iterator[None]:
+    """For an import: whatever goes wrong becomes an error that points at the line."""
+    try:
+        yield
+    except SyntaxError as error:
+        where = error.filename or file
+        site = Site(str(where), error.lineno or 1) if where else None
+        raise ModelError(f"{type(error).__name__}: {error.msg}", site=site) from None
+    except (Exception, SystemExit) as error:
+        raise raised_in_model(error) from None
 
 
 def _call_advice(error: BaseException) -> str:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from checker.language.amendments import Amendable
 from checker.language.config import Change
 from checker.language.definition import FIXED, Action, Clause, Definition, Function, Kind, Property, site_of, summary_of
 from checker.language.errors import ModelError, calling_site, suggest
@@ -57,7 +58,7 @@ def _checked_sizes(sizes: Mapping[str, int]) -> dict[str, int]:
     return {_checked_name(name, "a size"): value for name, value in sizes.items()}
 
 
-class Spec:
+class Spec(Amendable):
     """What to check. The first of `revisions` is the default; `fixed` has every change unless given.
 
     `lifecycles`, `assumptions` and `matrix` (the changes to combine in a fix matrix) are for reports.
@@ -85,7 +86,7 @@ class Spec:
         listed = {key: _checked_list(on, Change, "revisions") for key, on in (revisions or {"default": ()}).items()}
         every = (*_checked_list(changes, Change, "changes"), *(change for on in listed.values() for change in on))
         listed.setdefault(FIXED, every)
-        self._definition = Definition(
+        definition = Definition(
             name=_checked_name(name, "a spec"),
             state=state,
             summary=summary,
@@ -101,9 +102,10 @@ class Spec:
             go_templates=go_templates,
             site=calling_site(),
         )
-        for change in self._definition.matrix or ():
-            if change.name not in self._definition.changes:
+        for change in definition.matrix or ():
+            if change.name not in definition.changes:
                 raise ModelError(f"`matrix` has {change.name}, which is not one of `changes`")
+        self._begin(definition)
 
     @property
     def name(self) -> str:
@@ -116,7 +118,7 @@ class Spec:
     def extend(self, name: str) -> Self:
         """An independent copy under another name, to add actions and properties to."""
         extension = copy.copy(self)
-        extension._definition = replace(self._definition, name=_checked_name(name, "a spec"), site=calling_site())
+        extension._begin(replace(self._definition, name=_checked_name(name, "a spec"), site=calling_site()))
         return extension
 
     def initial(self, function: F) -> F:
@@ -187,6 +189,14 @@ class Spec:
         """Like `always`, but only a help to `check prove`, which proves it before relying on it."""
         return self._property(name, Kind.ALWAYS, is_lemma=True)
 
+    def caveat(self, name: str, text: str) -> None:
+        """A sentence about a property, which every run that checks the property prints."""
+        _check_type(text, str, "a caveat")
+        properties = self._definition.properties
+        if name not in properties:
+            raise ModelError(f"{self.name} has no property {name!r}", suggest(str(name), properties))
+        self._amend(properties={**properties, name: replace(properties[name], caveat=text)})
+
     def _action(
         self, internal: bool, go: str, only_with: Change | None, only_without: Change | None
     ) -> Callable[[F], F]:
@@ -227,6 +237,3 @@ class Spec:
             return function
 
         return register
-
-    def _amend(self, **fields: Any) -> None:
-        self._definition = replace(self._definition, **fields)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from checker.language import limits
 from checker.language.annotations import hints_of, record_shape, shape_of
 from checker.language.config import Config
-from checker.language.definition import Action, Definition, Function, Kind, Property, site_of
+from checker.language.definition import NEVER_RESTS, Action, Definition, Function, Kind, Property, site_of
 from checker.language.effects import BoundExceeded, Disabled, narration
 from checker.language.errors import ModelError, raised_in_model
 from checker.language.shapes import Domain, Record, ScalarShape
@@ -52,9 +52,8 @@ class System:
     def _select(self, names: Iterable[str] | None) -> None:
         spec, config = self.spec, self.config
         wanted = set(spec.properties if names is None else names)
-        self.properties = [
-            known for name, known in {**spec.properties, **spec.lemmas, **spec.probes}.items() if name in wanted
-        ]
+        every = {**spec.properties, **spec.lemmas, **spec.probes, NEVER_RESTS.name: NEVER_RESTS}
+        self.properties = [known for name, known in every.items() if name in wanted]
         with config.activate():
             self.shape = record_shape(spec.state)
             self.actions = [action for action in spec.actions.values() if action.exists()]
@@ -81,6 +80,7 @@ class System:
     def extended(self, lemmas: bool = False) -> "System":
         """With the spec's hidden properties selected too."""
         extras = [*self.spec.probes, *(self.spec.lemmas if lemmas else ())]
+        extras += [NEVER_RESTS.name] * any(known.kind is Kind.AT_REST for known in self.properties)
         if not extras:
             return self
         system = copy.copy(self)
@@ -148,28 +148,25 @@ class System:
 
     def steps(self, state: Record, moves: Iterable[Move] | None = None) -> Iterator[Step]:
         """Every step from a state that stays within the model's bounds."""
-        for move in self.moves if moves is None else moves:
-            try:
-                step = self.attempt(state, move)
-            except BoundExceeded:
-                continue
-            if step is not None:
-                yield step
+        return (step for _, step in self.outcomes(state, self.moves if moves is None else moves) if step)
 
-    def is_at_rest(self, state: Record) -> bool:
+    def outcomes(self, state: Record, moves: Iterable[Move]) -> Iterator[tuple[Move, Step | None]]:
+        """Each of the moves that is enabled, with its step, or with None if it leaves a bound."""
         start = self._fresh(state)
         scratch = start.copy()
-        try:
-            for move in self.moves:
-                if move.action.internal:
-                    if self._take(scratch, move):
-                        return False
-                    # Most disabled moves write nothing, and comparing is cheaper than copying.
-                    if scratch != start:
-                        scratch = start.copy()
-        except BoundExceeded:
-            return False
-        return True
+        for move in moves:
+            try:
+                if step := self._take(scratch, move):
+                    yield move, step
+                # Most disabled moves write nothing, and comparing is cheaper than copying.
+                elif scratch == start:
+                    continue
+            except BoundExceeded:
+                yield move, None
+            scratch = start.copy()
+
+    def is_at_rest(self, state: Record) -> bool:
+        return not any(self.outcomes(state, (move for move in self.moves if move.action.internal)))
 
     def culprit(self, checked: Property, before: Record, step: Step | None) -> Arguments | None:
         """Arguments for which the property is false after the step, or in `before` if there is none.
@@ -179,9 +176,10 @@ class System:
         state = step.state if step else before
         if checked.kind.needs_graph or (checked.kind is Kind.AT_REST and not self.is_at_rest(state)):
             return None
-        return self._evaluate(checked, before, step)
+        return self.evaluate(checked, before, step)
 
-    def _evaluate(self, checked: Property, before: Record, step: Step | None) -> Arguments | None:
+    def evaluate(self, checked: Property, before: Record, step: Step | None) -> Arguments | None:
+        """Like `culprit`, for a caller who knows that the property applies here."""
         state = step.state if step else before
         if checked.kind is not Kind.STEP:
             return self.find(checked.clauses[0].function, checked.kind is Kind.SOMETIMES, [state])
@@ -199,7 +197,7 @@ class System:
             if self.is_at_rest(step.state if step else before):
                 kinds.append(Kind.AT_REST)
         culprits = {
-            checked: self._evaluate(checked, before, step) for checked in self.properties if checked.kind in kinds
+            checked: self.evaluate(checked, before, step) for checked in self.properties if checked.kind in kinds
         }
         return {checked: culprit for checked, culprit in culprits.items() if culprit is not None}
 

@@ -93,7 +93,7 @@ def _spec_json(spec: Definition) -> Document:
     return {
         "name": spec.name,
         "summary": spec.summary,
-        "size": spec.sizes,
+        "size": dict(spec.sizes),
         "default_revision": spec.default_revision,
         "revisions": {name: [n for n in spec.changes if n in on] for name, on in spec.revisions.items()},
         "changes": [{"name": name, "summary": change.summary} for name, change in spec.changes.items()],

@@ -3,12 +3,13 @@
 import itertools
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from checker.language.definition import LockWarning, Property, summary_of
 from checker.language.shapes import Record, label
 from checker.language.system import Arguments, Move, System
+from checker.results.effects import effects_of
 from checker.results.matrix import Matrix
 from checker.results.schema import Difference, differences
 from checker.results.verdicts import Outcome, Run, Verdict
@@ -126,17 +127,25 @@ def matrix_legend(matrix: Matrix) -> str:
 
 
 def effects(matrix: Matrix) -> Iterator[str]:
-    """What turning each change on does, in at least one combination of the others."""
-    verdicts = {frozenset(run.system.config.changes): run.outcomes for run in matrix.runs}
-    for change in matrix.varied:
-        found: dict[str, set[str]] = {"repairs": set(), "breaks": set()}
-        for on, outcomes in verdicts.items():
-            for old, new in zip(outcomes, verdicts.get(on | {change}, ()), strict=False):
-                pair = (old.verdict, new.verdict)
-                if Verdict.INCONCLUSIVE not in pair and pair.count(Verdict.VIOLATED) == 1:
-                    found["repairs" if old.verdict is Verdict.VIOLATED else "breaks"].add(old.property.name)
-        parts = [f"{verb} {listing(sorted(names))}" for verb, names in found.items() if names]
-        yield f"{change}, alone or with others, {'; it '.join(parts)}." if parts else f"{change} changes no verdict."
+    """The smallest sets of changes that repair each property, and those that break one."""
+    found = effects_of(matrix)
+    depth = "" if matrix.runs[0].depth is None else f", to depth {matrix.runs[0].depth}"
+    for changes, names in found.repairs.items():
+        yield f"{_repairing(changes)} {listing(names)}{depth}."
+    for (change, others, repairs), names in found.breaks.items():
+        condition = f"With {listing(others)} on, " if others else ""
+        remedy = f", which {', or '.join(map(_repairing, repairs))}{depth}" if repairs else ""
+        yield f"{condition}{change} breaks {listing(names)}{remedy}."
+    if found.unrepaired:
+        yield f"No repair among these changes was found for {listing(found.unrepaired)}."
+    for change, names in found.hidden.items():
+        yield f"{change} is a what-if, in no revision, and no repair. It can hide the violation of {listing(names)}."
+    if found.idle:
+        yield f"{listing(found.idle)} {'changes' if len(found.idle) == 1 else 'change'} no verdict."
+
+
+def _repairing(changes: Sequence[str]) -> str:
+    return f"{listing(changes)} together repair" if len(changes) > 1 else f"{changes[0]} repairs"
 
 
 def command(system: System, *extra: str, subcommand: str = "") -> str:

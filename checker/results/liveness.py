@@ -7,12 +7,14 @@ from dataclasses import replace
 from checker.engines.native import cycles
 from checker.engines.native.graph import FactError, Graph, graph_of
 from checker.engines.native.search import Cut, Search
-from checker.language.definition import Kind, Property
+from checker.language.definition import Kind, Property, site_of
 from checker.language.errors import InternalError
 from checker.language.progress import Watch
 from checker.language.system import System, assignments
 from checker.results import confirm
 from checker.results.verdicts import Outcome, Trace, Verdict
+
+_UNMET = "its trigger never occurs, or no fair run that has met it ends up keeping to its assumption"
 
 
 class Liveness:
@@ -46,26 +48,32 @@ class Liveness:
 
     def _traces(self, graph: Graph, checked: Property) -> Iterator[Trace]:
         system, predicate = self._system, checked.clauses[0].function
-        is_vacuous = checked.kind is Kind.EVENTUALLY
+        # That no goroutine ever waits is an answer, and nothing that the user may have got wrong.
+        is_vacuous = not site_of(predicate).is_library
         for instance, _ in enumerate(assignments(system.parameters[predicate])):
             self._check_time()
             goal, trigger, assumed = (
                 graph.fact(checked, f, instance) for f in (predicate, checked.when, checked.assuming)
             )
             if checked.kind is Kind.DEADLOCK:
+                is_vacuous = is_vacuous and not goal.any()
                 if (state := cycles.first_stuck(graph, goal)) is not None:
                     yield confirm.trace_to(system, self._search, state)
                 continue
             if checked.when is None:
                 trigger[1:] = False
-            is_vacuous = is_vacuous and not (trigger.any() and assumed.any())
+            if is_vacuous and trigger.any():
+                # With a goal that is never reached, every run that meets the assumption is a counterexample.
+                never = goal & False
+                is_vacuous = not (assumed.all() or cycles.find_lasso(graph, trigger, never, assumed, False, None))
             # After a complete search, finding nothing means "holds" at any depth.
             depth = None if self._search.complete else self._depth
             if lasso := cycles.find_lasso(graph, trigger, goal, assumed, checked.for_good, depth):
                 trace = confirm.trace_of(system, (system.moves[move] for move in lasso.prefix + lasso.loop))
                 yield replace(trace, loop=len(lasso.prefix))
         if is_vacuous:
-            self.notes.append(f"{checked.name} is vacuous: its trigger or its assumption never occurs in this search.")
+            why = "nothing ever waits" if checked.kind is Kind.DEADLOCK else _UNMET
+            self.notes.append(f"{checked.name} is vacuous: in this search, {why}.")
 
     def _confirmed(self, checked: Property, trace: Trace) -> Outcome:
         watch = Watch(self._system, checked)

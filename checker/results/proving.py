@@ -12,7 +12,7 @@ from checker.engines.proof.induction import Proof
 from checker.engines.proof.theory import Theory
 from checker.engines.proof.unbounded import obstacle
 from checker.ir.lower import lower
-from checker.language.definition import Kind, Property
+from checker.language.definition import NEVER_RESTS, Kind, Property
 from checker.language.errors import InternalError
 from checker.language.system import System
 from checker.results.exploring import Options, conclude, start_search
@@ -33,9 +33,8 @@ def prove(system: System, options: Options) -> Run:
     search_on(None if reason else SAMPLE_STATES)
     proof = stopped = None
     if not reason and search.cut in (None, Cut.SAMPLE) and search.error is None:
-        candidates = [
-            checked for checked in extended.properties if checked.kind in _PROVABLE and search.first(checked) is None
-        ]
+        provable = (known for known in extended.properties if known.kind in _PROVABLE and known is not NEVER_RESTS)
+        candidates = [checked for checked in provable if search.first(checked) is None]
         try:
             theory = Theory(model, system.config.sizes)
             proof = induction.prove(theory, candidates, unpacked_states(search, SAMPLE_STATES), options.deadline)
@@ -68,7 +67,8 @@ def prove(system: System, options: Options) -> Run:
             why = "is false" if lemma.verdict is Verdict.VIOLATED else "could not be proven"
             run.notes.append(f"The lemma {lemma.property.name} {why}, so it was not used.")
     take_warnings(run, system)
-    run.induction = _summary(run, search, proof) if proof and proof.proven else Induction()
+    is_any_proven = any(outcome.verdict is Verdict.PROVEN for outcome in run.outcomes)
+    run.induction = _summary(run, search, proof) if proof and is_any_proven else Induction()
     return run
 
 
@@ -78,7 +78,7 @@ def _strengthened(outcome: Outcome, proof: Proof | None, obstacle: str | None) -
         if outcome.verdict is Verdict.VIOLATED:
             raise InternalError(f"{checked.name} is proven, but the explorer breaks it")
         return Outcome(checked, Verdict.PROVEN)
-    if outcome.verdict is Verdict.VIOLATED or not (proof or obstacle):
+    if outcome.verdict is Verdict.VIOLATED or checked is NEVER_RESTS or not (proof or obstacle):
         return outcome
     if checked.kind not in _PROVABLE:
         obstacle = obstacle or "induction does not apply to this kind of property"

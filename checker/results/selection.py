@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from checker.language.definition import Definition
-from checker.language.errors import CheckError, ModelError, UsageError, find_name, suggest
+from checker.language.errors import CheckError, ModelError, UsageError, find_name, running_model_code, suggest
 from checker.language.spec import Spec
 from checker.language.system import System
-from checker.results.importing import import_file, import_installed
+from checker.results import bundled
+from checker.results.importing import spec_file
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,12 @@ def load_installed(word: str) -> Definition:
     if name is None:
         advice = "Give a spec of your own as --spec FILE.py."
         raise UsageError(f"unknown spec {word!r}. {suggest(word, sorted(entries))} {advice}")
-    return checked(import_installed(entries[name]))
+    entry = entries[name]
+    with bundled.reachable(entry.module), running_model_code():
+        spec = entry.load()
+    if not isinstance(spec, Spec):
+        raise CheckError(f"{spec!r} is registered as a spec, but is not a Spec")
+    return checked(spec._as_published_by(entry.module.partition(".")[0]))
 
 
 def load(word: str) -> list[Definition]:
@@ -51,22 +57,19 @@ def load(word: str) -> list[Definition]:
         return [load_installed(word)]
     if not path.is_file():
         raise UsageError(f"{word}: no such spec file")
-    module = import_file(path)
-    specs = [value for value in vars(module).values() if isinstance(value, Spec)]
-    if not specs:
-        raise UsageError(f'{word} defines no spec. Add `spec = Spec("name", World)`.')
-    own = vars(module).get("spec")
-    specs = [own] if isinstance(own, Spec) else list(dict.fromkeys(specs))
-    return [replace(checked(spec), path=word) for spec in specs]
+    with spec_file(path) as module:
+        specs = [value for value in vars(module).values() if isinstance(value, Spec)]
+        if not specs:
+            raise UsageError(f'{word} defines no spec. Add `spec = Spec("name", World)`.')
+        own = vars(module).get("spec")
+        specs = [own] if isinstance(own, Spec) else list(dict.fromkeys(specs))
+        return [checked(replace(spec._definition, path=word)) for spec in specs]
 
 
-def checked(spec: object) -> Definition:
-    if not isinstance(spec, Spec):
-        raise CheckError(f"{spec!r} is registered as a spec, but is not a Spec")
-    definition = spec._definition
-    if not definition.properties:
-        raise ModelError(f"{spec.name} has no properties", 'Add one with `@spec.always("name")`.', definition.site)
-    return definition
+def checked(spec: Definition) -> Definition:
+    if not spec.properties:
+        raise ModelError(f"{spec.name} has no properties", 'Add one with `@spec.always("name")`.', spec.site)
+    return replace(spec, notes=(*spec.notes, edit)) if (edit := bundled.unchecked_edit(spec)) else spec
 
 
 def configure(specs: Sequence[Definition], selection: Selection) -> tuple[list[System], list[Skipped]]:

@@ -15,6 +15,7 @@ from checker.language.system import Move, System
 from checker.results import confirm
 from checker.results.exploring import Options
 from checker.results.verdicts import Outcome, Run, Simulation, Trace, Verdict
+from checker.results.warnings import take_warnings
 
 DEFAULT_LENGTH = 200
 _SAFETY = (Kind.ALWAYS, Kind.STEP, Kind.AT_REST)
@@ -46,7 +47,7 @@ def simulate(system: System, options: Options, seed: int, steps: int) -> Run:
             run.outcomes.append(Outcome(checked, Verdict.INCONCLUSIVE, reason=reason))
     if Slots.BOUND in walks.found:
         run.notes.append("Some steps were not taken, because they would leave a bound of the model.")
-    return run
+    return take_warnings(run, system)
 
 
 def _shrunk(system: System, found: Outcome) -> Outcome:
