@@ -72,17 +72,27 @@ class Join:
     arrivals: list[Arrival] = field(default_factory=list)
 
 
+@dataclass
+class LocalSet:
+    """Whether a local set holds None. The variable is read only once a line has been met that may set it."""
+
+    none: Var
+    may_hold_none: bool
+    was_used: bool = False
+
+
 class Builder:
-    def __init__(self, pure: bool, sees_transients: bool) -> None:
-        self.pure, self.sees_transients = pure, sees_transients
+    def __init__(self, pure: bool, sees_transients: bool, expects_none: bool) -> None:
+        self.pure, self.sees_transients, self.expects_none = pure, sees_transients, expects_none
         self.block: Block = []
         self.not_none: frozenset[Expr] = frozenset()
         self.fixed_sizes: set[str] = set()
         # Loops over a local set, which has no order in Python.
         self.unordered: list[For] = []
+        self.local_sets: dict[Var, LocalSet] = {}
         self.site: Site | None = None
         self.calls = 0
-        self._loops = 0
+        self.loops = 0
         self._statements = 0
 
     def emit(self, statement: Statement) -> None:
@@ -93,6 +103,11 @@ class Builder:
                 "Shorten the loops over range(), or split the action.",
             )
         self.block.append(statement)
+
+    def emit_block(self, block: Block) -> None:
+        self.block.extend(block)
+        if isinstance(block[-1], Stop):
+            raise Unreachable
 
     def let(self, value: Expr | Load, kind: Type, optional: bool = False) -> Temp:
         temp = Temp(kind, optional)
@@ -144,18 +159,18 @@ class Builder:
     def loop(self, domain: Domain) -> Iterator[Temp]:
         statement = For(Temp(domain, name=domain.name.lower()), [], self.site)
         self.emit(statement)
-        self._loops += 1
+        self.loops += 1
         try:
             with self.inside(statement.body):
                 yield statement.temp
         finally:
-            self._loops -= 1
+            self.loops -= 1
 
     def join(self) -> Join:
-        return Join(self.block, len(self.block), self._loops)
+        return Join(self.block, len(self.block), self.loops)
 
     def arrive(self, join: Join, bindings: dict[str, Binding]) -> None:
-        join.arrivals.append(Arrival(self.block, len(self.block), dict(bindings), self.not_none, self._loops))
+        join.arrivals.append(Arrival(self.block, len(self.block), dict(bindings), self.not_none, self.loops))
 
     def jump(self, join: Join, bindings: dict[str, Binding]) -> None:
         self.arrive(join, bindings)
@@ -246,6 +261,8 @@ class Builder:
 
     def _select(self, join: Join, options: Sequence[Scalar], condition: Expr | None) -> Scalar:
         kind = options[0].expr.type
+        if any(exprs.is_huge(option.expr) for option in options):
+            raise ModelError("this may be a constant beyond 64 bits", "Use a smaller one, or only compare with it.")
         optional = any(
             option.optional and option.expr not in arrival.not_none
             for option, arrival in zip(options, join.arrivals, strict=True)

@@ -6,51 +6,57 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from checker.ir import expressions, exprs, loops, operators, places, statements
+from checker.ir import expressions, exprs, loops, notes, operators, places, returns, sets, statements
 from checker.ir.builder import Builder, Join, usable
-from checker.ir.frame import Frame, definition_of
+from checker.ir.frame import Frame
 from checker.ir.nodes import Halt, Size
+from checker.ir.source import definition_of
 from checker.ir.values import NONE, Binding, Group, Method, Place, Scalar, Static, Value, boolean, describe, wrap
 from checker.language.annotations import domain_of, is_domain, is_named_tuple, record_shape
 from checker.language.config import size
 from checker.language.definition import Function
 from checker.language.effects import note, require
-from checker.language.errors import ModelError
+from checker.language.errors import ModelError, suggest
+from checker.language.hooks import refuse_own
 from checker.language.shapes import MapShape, QueueShape, Record, SetShape
 
 MAX_CALL_DEPTH = 30
 _signature = cache(inspect.signature)
 
 
-def call(frame: Frame, node: ast.Call) -> Value:
+def call(frame: Frame, node: ast.Call, is_used: bool = True) -> Value:
     builder = frame.builder
     callee = expressions.evaluate(frame, node.func)
     target = callee.value if isinstance(callee, Static) else None
     if target is note:
-        if any(isinstance(part, ast.Call | ast.NamedExpr) for part in ast.walk(node) if part is not node):
-            raise ModelError("the text of a note calls a function", "Call it on a line of its own first.")
+        notes.lower(frame, node)
         return NONE
-    if len(node.args) == 1 and not node.keywords:
-        if target is require:
-            if builder.pure:
-                raise ModelError("a property calls require()", "Return True where the property does not apply.")
-            builder.stop_if(exprs.negate(expressions.condition(frame, node.args[0])), Halt.DISABLED)
-            return NONE
-        if target in (any, all, sum):
-            return loops.reduce(frame, target, node.args[0])
+    given = [*node.args, *(key.value for key in node.keywords)]
+    if target is require:
+        if builder.pure:
+            raise ModelError("a property calls require()", "Return True where the property does not apply.")
+        if len(given) != 1 or any(key.arg != "condition" for key in node.keywords):
+            raise ModelError("require() takes one condition", "Join several with `and`.")
+        builder.stop_if(exprs.negate(expressions.condition(frame, given[0])), Halt.DISABLED)
+        return NONE
+    if len(node.args) == 1 and not node.keywords and any(target is known for known in (any, all, sum)):
+        return loops.reduce(frame, target, node.args[0])
     if any(keyword.arg is None for keyword in node.keywords):
         raise expressions.unsupported(node, "Pass each argument by itself.")
     args = [builder.name(expressions.evaluate(frame, argument)) for argument in node.args]
     keywords = {str(key.arg): builder.name(expressions.evaluate(frame, key.value)) for key in node.keywords}
     if isinstance(callee, Method):
         args, target = [callee.receiver, *args], callee.function
-        if isinstance(callee.receiver, Group) and getattr(target, "__name__", "") == "_replace":
+        if isinstance(callee.receiver, Group) and target is getattr(callee.receiver.cls, "_replace", None):
+            refuse_own(callee.receiver.cls, "_replace", "_make", "__iter__", "__len__")
             return _known(_replace, builder, args, keywords, "_replace")
     if isinstance(callee, Method) and isinstance(target, str):
         return _known(_container_method(args[0], target), builder, args, keywords, target)
-    if callable(target) and target in _BUILT_IN:
+    if callable(target) and any(target is known for known in _BUILT_IN):
         return _known(_BUILT_IN[target], builder, args, keywords, target.__name__)
-    if is_named_tuple(target):
+    if isinstance(target, type) and is_named_tuple(target):
+        refuse_own(target, "__new__", "__init__")
+        refuse_own(type(target), "__call__")
         return Group(target, tuple(_bind(target, args, keywords).values()))
     if isinstance(target, type) and issubclass(target, Record) and not args:
         record = places.new_local(builder, record_shape(target))
@@ -58,13 +64,17 @@ def call(frame: Frame, node: ast.Call) -> Value:
             places.assign(builder, places.field(record, name), value)
         return record
     if inspect.isfunction(target):
-        return inline(builder, target, args, keywords)
+        return inline(builder, target, args, keywords, is_used)
     raise expressions.unsupported(
         node, "A model can call its own functions, and any, all, sum, len, min, max, abs, bool, range and set."
     )
 
 
-def inline(builder: Builder, function: Function, args: list[Value], keywords: dict[str, Value]) -> Value:
+def inline(
+    builder: Builder, function: Function, args: list[Value], keywords: dict[str, Value], is_used: bool = True
+) -> Value:
+    if not inspect.isfunction(function):
+        raise ModelError(f"a model cannot call a {type(function).__name__}", "Use a plain `def`, with no decorator.")
     if builder.calls >= MAX_CALL_DEPTH:
         raise ModelError(f"{function.__name__} may call itself without end", "Use a `for` loop, or one step a turn.")
     if inspect.isgeneratorfunction(function):
@@ -72,13 +82,18 @@ def inline(builder: Builder, function: Function, args: list[Value], keywords: di
     definition = definition_of(function)
     names: dict[str, Binding] = dict(_bind(function, args, keywords))
 
+    falls_off = False
+
     def body(end: Join) -> dict[str, Binding]:
+        nonlocal falls_off
         statements.run(Frame(builder, function, names, end), definition.body)
+        falls_off = True
         return {"": NONE}
 
     builder.calls += 1
     try:
-        return usable(builder.scoped(body)[""], f"the result of {function.__name__}")
+        result = usable(builder.scoped(body)[""], f"the result of {function.__name__}")
+        return returns.checked(function, definition, result, falls_off) if is_used else result
     finally:
         builder.calls -= 1
 
@@ -115,7 +130,7 @@ def _container_method(receiver: Value, name: str) -> Callable[..., Value | None]
 
 def _remove(builder: Builder, members: Place, member: Value) -> None:
     builder.stop_if(exprs.negate(operators.contains(builder, members, member)), Halt.ERROR)
-    places.discard(builder, members, member)
+    sets.discard(builder, members, member)
 
 
 def _size(builder: Builder, name: Value) -> Value:
@@ -132,7 +147,7 @@ def _len(builder: Builder, collection: Value) -> Value:
         return loops.count_members(builder, collection)
     if isinstance(collection, Static) and is_domain(collection.value) and domain_of(collection.value).is_sort:
         return _size(builder, Static(domain_of(collection.value).size_name))
-    items = operators.constant_items(collection)
+    items = operators.constant_items(collection, "__len__")
     if items is None:
         raise ModelError(f"len() does not work on {describe(collection)}", "Use it on a set, a queue or a tuple.")
     return Static(len(items))
@@ -148,7 +163,7 @@ def _range(builder: Builder, first: Value, *others: Value) -> Value:
             limits.append(limit.value)
         else:
             raise ModelError("the length of this loop is not a constant", "Loop to a constant, and `break` early.")
-    if len(limits) > 3 or limits[2:] == [0] or len(range(*limits)) > loops.MAX_TURNS:
+    if len(limits) > 3 or limits[2:] == [0] or range(*limits)[loops.MAX_TURNS :]:
         raise ModelError(f"a range has at most {loops.MAX_TURNS:,} items, and a step that is not 0")
     return Static(range(*limits))
 
@@ -163,7 +178,9 @@ def _max(builder: Builder, one: Value, other: Value) -> Value:
 
 def _replace(builder: Builder, group: Group, /, **fields: Value) -> Value:
     kept = dict(zip(group.cls._fields, group.items, strict=True))
-    return Group(group.cls, tuple(_bind(group.cls, [], kept | fields).values()))
+    for name in fields.keys() - kept.keys():
+        raise ModelError(f"{group.cls.__name__} has no field {name!r}", suggest(name, kept))
+    return Group(group.cls, tuple((kept | fields).values()))
 
 
 _BUILT_IN: dict[Any, Callable[..., Value | None]] = {
@@ -179,11 +196,11 @@ _BUILT_IN: dict[Any, Callable[..., Value | None]] = {
 }
 _METHODS: dict[type, dict[str, Callable[..., Value | None]]] = {
     SetShape: {
-        "add": places.add,
-        "discard": places.discard,
+        "add": sets.add,
+        "discard": sets.discard,
         "remove": _remove,
-        "clear": places.clear,
-        "copy": places.copy,
+        "clear": sets.clear,
+        "copy": sets.copy,
     },
     QueueShape: {"push": places.push, "peek": places.peek, "pop": places.pop, "clear": places.clear},
     MapShape: {},

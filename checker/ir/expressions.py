@@ -1,18 +1,18 @@
 """Lowers Python expressions."""
 
 import ast
-import inspect
 from collections.abc import Callable, Sequence
-from enum import Enum
 from typing import Any
 
-from checker.ir import calls, exprs, loops, operators, places
+from checker.ir import attributes, calls, exprs, loops, operators, places, sets
 from checker.ir.builder import Builder
 from checker.ir.frame import Frame
-from checker.ir.nodes import Const, Expr, Halt
-from checker.ir.values import Group, Method, Place, Scalar, Static, Value, boolean, describe, scalar_type, wrap
-from checker.language.errors import ModelError, suggest
-from checker.language.shapes import Domain, MapShape, RecordShape, SetShape
+from checker.ir.nodes import Expr
+from checker.ir.values import Group, Place, Scalar, Static, Value, boolean, describe, is_none, scalar_type, wrap
+from checker.language.config import Change
+from checker.language.errors import ModelError
+from checker.language.hooks import refuse_own
+from checker.language.shapes import Domain, MapShape
 
 _ADVICE = {
     ast.Lambda: "Define a function with `def`, outside this one.",
@@ -40,7 +40,7 @@ def evaluate(frame: Frame, node: ast.expr) -> Value:
             return frame.get(name)
         case ast.Attribute(owner, name):
             with frame.at(node):
-                return attribute(builder, evaluate(frame, owner), name)
+                return attributes.attribute(builder, evaluate(frame, owner), name)
         case ast.Subscript(owner, key):
             return _subscript(builder, evaluate(frame, owner), evaluate(frame, key))
         case ast.Call():
@@ -106,55 +106,6 @@ def _chain(frame: Frame, left: Value, comparisons: Sequence[ast.cmpop], rights: 
     return frame.builder.choose(holds, lambda: _chain(frame, right, comparisons[1:], rights[1:]), lambda: Static(False))
 
 
-def attribute(builder: Builder, owner: Value, name: str) -> Value:
-    if isinstance(owner, Place):
-        if not isinstance(owner.shape, RecordShape):
-            return Method(owner, name)
-        if name in owner.shape.fields or not hasattr(owner.shape.cls, name):
-            return places.read(builder, places.field(owner, name))
-        return _class_attribute(builder, owner, owner.shape.cls, name)
-    if isinstance(owner, Group) and owner.cls is not tuple:
-        if name in owner.cls._fields:
-            return owner.items[int(owner.cls._fields.index(name))]
-        return _class_attribute(builder, owner, owner.cls, name)
-    if isinstance(owner, Scalar) and isinstance(domain := owner.expr.type, Domain) and not domain.is_sort:
-        builder.member(owner, domain)
-        if name == "value":
-            return _lookup(builder, [(Static(member), wrap(member.value)) for member in domain.members], owner)
-        return _class_attribute(builder, owner, domain.cls, name)
-    if isinstance(owner, Static):
-        return _static_attribute(builder, owner, name)
-    raise ModelError(f"{describe(owner)} has no attribute {name!r}", "Keep what belongs to it in a dict in the state.")
-
-
-def _class_attribute(builder: Builder, owner: Value, cls: type, name: str) -> Value:
-    if not hasattr(cls, name):
-        raise ModelError(f"{cls.__name__} has no attribute {name!r}", suggest(name, _public(cls)))
-    found = inspect.getattr_static(cls, name)
-    if isinstance(found, property) and found.fget:
-        return calls.inline(builder, found.fget, [owner], {})
-    return Method(owner, found) if inspect.isfunction(found) else wrap(getattr(cls, name))
-
-
-def _static_attribute(builder: Builder, owner: Static, name: str) -> Value:
-    held = owner.value
-    if isinstance(inspect.getattr_static(type(held), name, None), property):
-        return _class_attribute(builder, owner, type(held), name)
-    if held is None:
-        builder.stop_if(exprs.TRUE, Halt.ERROR)
-    if not hasattr(held, name):
-        subject = getattr(held, "__name__", type(held).__name__)
-        raise ModelError(f"{subject} has no attribute {name!r}", suggest(name, _public(held)))
-    found = getattr(held, name)
-    return Method(Static(found.__self__), found.__func__) if inspect.ismethod(found) else wrap(found)
-
-
-def _public(owner: Any) -> list[str]:
-    if isinstance(owner, type) and issubclass(owner, Enum):
-        return list(owner.__members__)
-    return [name for name in dir(owner) if not name.startswith("_")]
-
-
 def item_place(builder: Builder, owner: Value, key: Value) -> Place:
     if not (isinstance(owner, Place) and isinstance(owner.shape, MapShape)):
         raise ModelError(f"cannot index {describe(owner)} here", "Use a dict field. A queue has peek() and pop().")
@@ -163,34 +114,38 @@ def item_place(builder: Builder, owner: Value, key: Value) -> Place:
 
 def _subscript(builder: Builder, owner: Value, key: Value) -> Value:
     if isinstance(owner, Static) and isinstance(owner.value, dict):
-        return _lookup(builder, [(wrap(known), wrap(item)) for known, item in owner.value.items()], key)
-    if isinstance(owner, Group):
-        count = len(owner.items)
-        return _lookup(builder, [(Static(n), owner.items[n]) for n in range(-count, count)], key)
+        return _table_item(builder, owner.value, key)
+    if isinstance(owner, Group) or (isinstance(owner, Static) and isinstance(owner.value, tuple)):
+        items = operators.constant_items(owner, "__getitem__") or []
+        return operators.lookup(builder, [(Static(n), items[n]) for n in range(-len(items), len(items))], key)
     return places.read(builder, item_place(builder, owner, key))
 
 
-def _lookup(builder: Builder, table: list[tuple[Value, Value]], key: Value) -> Value:
-    """Index a constant table. A missing key is an error in the model."""
-    key = builder.name(key)
-    tests = [(operators.equal(builder, key, known), item) for known, item in table]
-    possible = [(test, item) for test, item in tests if test != exprs.FALSE]
-    builder.stop_if(exprs.negate(exprs.any_of(test for test, _ in possible)), Halt.ERROR)
-    result = possible[-1][1]
-    for test, item in reversed(possible[:-1]):
-        result = item if isinstance(test, Const) else _either(builder, test, item, result)
-    return result
+def _table_item(builder: Builder, table: dict[Any, Any], key: Value) -> Value:
+    refuse_own(type(table), "__getitem__", "items")
+    if isinstance(key, Static) and isinstance(key.value, Change) and key.value in table:
+        return wrap(table[key.value])
+    if hasattr(table, "__missing__") and not _has_every_value(table, key):
+        problem = f"this {type(table).__name__} may make up an item for a key that it lacks"
+        raise ModelError(problem, "Use a plain dict that has every key.")
+    return operators.lookup(builder, [(wrap(known), wrap(item)) for known, item in table.items()], key)
 
 
-def _either(builder: Builder, test: Expr, then: Value, otherwise: Value) -> Value:
-    return builder.choose(test, lambda: then, lambda: otherwise)
+def _has_every_value(table: dict[Any, Any], key: Value) -> bool:
+    if isinstance(key, Static):
+        return key.value in list(table)
+    kind = scalar_type(key)
+    if isinstance(key, Scalar) and isinstance(kind, Domain):
+        return all(member in table for member in kind.members) and (not key.optional or None in table)
+    return kind is bool and True in table and False in table
 
 
 def _set_of(builder: Builder, members: list[Value]) -> Value:
-    domain = scalar_type(members[0])
+    example = next((member for member in members if not is_none(member)), members[0])
+    domain = scalar_type(example)
     if not isinstance(domain, Domain):
-        raise ModelError(f"a set cannot hold {describe(members[0])}", "Use a tuple.")
-    result = places.new_local(builder, SetShape(domain))
+        raise ModelError(f"a set cannot hold {describe(example)}", "Use a tuple.")
+    result = sets.new(builder, domain)
     for member in members:
-        places.add(builder, result, builder.name(member))
+        sets.add(builder, result, builder.name(member))
     return result

@@ -19,6 +19,7 @@ FOLD: dict[str, Callable[[int, int], int]] = {
     "mod": operator.mod,
 }
 COMPARISONS = ("eq", "lt", "le")
+INT64 = range(-(2**63), 2**63)
 
 
 def integer(value: int) -> Const:
@@ -29,10 +30,17 @@ def none_of(domain: Domain) -> Const:
     return Const(len(domain), domain)
 
 
+def is_huge(expr: Expr) -> bool:
+    return isinstance(expr, Const) and expr.value not in INT64
+
+
 def binary(name: str, left: Expr, right: Expr) -> Expr:
     result = bool if name in COMPARISONS else int
     if isinstance(left, Const) and isinstance(right, Const):
         return Const(int(FOLD[name](left.value, right.value)), result)
+    if name in COMPARISONS and (is_huge(left) or is_huge(right)):
+        # Nothing that is computed leaves 64 bits, so every value compares as 0 does.
+        return binary(name, *(side if is_huge(side) else integer(0) for side in (left, right)))
     if name == "eq" and left is right:
         return TRUE
     return Op(name, (left, right), result)

@@ -2,18 +2,18 @@
 
 import ast
 import builtins
-import linecache
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from checker.ir import places
 from checker.ir.builder import Builder, Join, usable
-from checker.ir.values import Binding, Carried, Value, is_none, wrap
+from checker.ir.values import Binding, Carried, Static, Value, is_none, wrap
+from checker.language.annotations import INT_LIMIT
 from checker.language.definition import Function
 from checker.language.errors import ModelError, Site, suggest
+from checker.language.hooks import closure_of
 
 
 class Loop(NamedTuple):
@@ -43,10 +43,6 @@ class Frame:
         finally:
             self.builder.site = outer
 
-    def outer_names(self) -> dict[str, Any]:
-        cells = zip(self.function.__code__.co_freevars, self.function.__closure__ or (), strict=True)
-        return {name: cell.cell_contents for name, cell in cells}
-
     def get(self, name: str) -> Value:
         if name in self.names:
             binding = self.names[name]
@@ -55,7 +51,7 @@ class Frame:
             return usable(binding, f"`{name}`")
         if name in self.function.__code__.co_varnames + self.function.__code__.co_cellvars:
             raise ModelError(f"`{name}` is not set before this line", "Give it a value first, outside any loop.")
-        for scope in (self.outer_names(), self.function.__globals__, vars(builtins)):
+        for scope in (closure_of(self.function), self.function.__globals__, vars(builtins)):
             if name in scope:
                 return wrap(scope[name])
         raise ModelError(f"`{name}` is not defined", suggest(name, [*self.names, *self.function.__globals__]))
@@ -63,6 +59,8 @@ class Frame:
     def set(self, name: str, value: Value) -> None:
         binding = self.names.get(name)
         if isinstance(binding, Carried):
+            if isinstance(value, Static) and type(value.value) is int and abs(value.value) > INT_LIMIT:
+                raise ModelError(f"a loop assigns `{name}`, so it must fit in 32 bits", "Use a smaller constant.")
             places.assign(self.builder, binding.place, value)
         elif name in self.untyped and not is_none(value):
             raise TypeFound(name, value)
@@ -75,31 +73,3 @@ class TypeFound(Exception):
 
     def __init__(self, name: str, value: Value) -> None:
         self.name, self.value = name, value
-
-
-def definition_of(function: Function) -> ast.FunctionDef:
-    code = function.__code__
-    source = "".join(linecache.getlines(code.co_filename, function.__globals__))
-    node = _definitions(source).get((code.co_name, code.co_firstlineno))
-    if node is None:
-        raise ModelError(
-            f"cannot read the source of {function.__qualname__}",
-            "A model calls only functions written with `def` in a file: no lambda, async or generated code.",
-        )
-    return node
-
-
-@cache
-def _definitions(source: str) -> dict[tuple[str, int], ast.FunctionDef]:
-    return {
-        (node.name, min([node.lineno, *(part.lineno for part in node.decorator_list)])): node
-        for node in _statements(ast.parse(source))
-        if isinstance(node, ast.FunctionDef)
-    }
-
-
-def _statements(node: ast.AST) -> Iterator[ast.AST]:
-    for child in ast.iter_child_nodes(node):
-        if not isinstance(child, ast.expr):
-            yield child
-            yield from _statements(child)

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from checker.ir import expressions, exprs, operators, places, statements
+from checker.ir import expressions, exprs, operators, places, sets, statements
 from checker.ir.builder import Builder, Join, scalar_shape
 from checker.ir.frame import Frame, Loop, TypeFound
 from checker.ir.independence import order_dependence
@@ -76,8 +76,8 @@ def _carrying(frame: Frame, examples: dict[str, Value], lower: Callable[[], None
                 frame.names[name] = Unusable("is assigned in this loop, and is not a bool, an int or a member")
             else:
                 place = places.new_local(builder, scalar_shape(kind, INT_LIMIT))
-                places.assign(builder, place, frame.get(name))
-                frame.names[name] = Carried(place)
+                frame.names[name], start_value = Carried(place), frame.get(name)
+                frame.set(name, start_value)
         lower()
     except TypeFound as found:
         if found.name not in examples or found.name in untyped:
@@ -125,6 +125,9 @@ def _repeat(frame: Frame, collection: Value, turn: Turn) -> None:
         assert domain is not None
         with builder.loop(domain) as member:
             one_turn(after, Scalar(member), _has(builder, collection, member))
+        if isinstance(collection, Place) and (has_none := sets.has_none(builder, collection)) != exprs.FALSE:
+            frame.names = dict(names)
+            one_turn(after, Scalar(exprs.none_of(domain), optional=True), has_none)
         # Whatever a `break` has to carry out is in variables already.
         after.arrivals[:] = [arrival._replace(bindings={}) for arrival in after.arrivals]
         return {}
@@ -148,7 +151,7 @@ def _items(builder: Builder, collection: Value) -> Iterator[tuple[Value, Expr]]:
         for position in map(exprs.integer, range(collection.shape.length.high)):
             yield places.read(builder, places.slot(collection, position)), exprs.binary("lt", position, count)
         return
-    items = operators.constant_items(collection)
+    items = operators.constant_items(collection, "__iter__")
     if items is None or (isinstance(collection, Static) and isinstance(collection.value, set | frozenset)):
         advice = "Loop over a Sort, an Enum, a tuple, range(), or a set, dict or queue in the state."
         raise ModelError(f"cannot loop over {describe(collection)}", advice)
@@ -241,7 +244,10 @@ def increase(builder: Builder, total: Place, amount: Value) -> None:
 
 def count_members(builder: Builder, members: Place) -> Value:
     assert isinstance(members.shape, SetShape)
-    total = places.new_local(builder, scalar_shape(int, len(members.shape.key)))
+    has_none = sets.has_none(builder, members)
+    total = places.new_local(builder, scalar_shape(int, len(members.shape.key) + (has_none != exprs.FALSE)))
+    if has_none != exprs.FALSE:
+        increase(builder, total, Scalar(has_none))
     with builder.loop(members.shape.key) as member:
         increase(builder, total, places.load(builder, places.entry(members, member)))
     return places.load(builder, total)
@@ -250,7 +256,7 @@ def count_members(builder: Builder, members: Place) -> Value:
 def set_comprehension(frame: Frame, node: ast.SetComp) -> Value:
     builder = frame.builder
     block, start = builder.block, len(builder.block)
-    results: list[Place] = []
+    results: list[tuple[Place, list[Declare]]] = []
 
     def visit() -> None:
         member = builder.name(expressions.evaluate(frame, node.elt))
@@ -258,8 +264,8 @@ def set_comprehension(frame: Frame, node: ast.SetComp) -> Value:
             domain = scalar_type(member)
             if not isinstance(domain, Domain):
                 raise ModelError(f"a set cannot hold {describe(member)}", "Its members are of an Enum or a Sort.")
-            results.append(Place(SetShape(domain), places.allocate(SetShape(domain), None, Storage.LOCAL)))
-        places.add(builder, results[0], member)
+            results.append(sets.allocate(builder, domain))
+        sets.add(builder, results[0][0], member)
 
     _generate(frame, node.generators, visit)
     if not results:
@@ -267,7 +273,8 @@ def set_comprehension(frame: Frame, node: ast.SetComp) -> Value:
         match node:
             case ast.SetComp(ast.Name(item), [ast.comprehension(ast.Name(target), ast.Name(source))]) if item == target:
                 if domain := _domain(frame.get(source)):
-                    return places.new_local(builder, SetShape(domain))
+                    return sets.new(builder, domain)
         return Static(set())
-    block.insert(start, Declare(next(places.leaves(results[0].tree))))
-    return results[0]
+    members, declarations = results[0]
+    block[start:start] = declarations
+    return members

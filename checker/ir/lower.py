@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from checker.ir import calls, exprs, loops, operators, places
+from checker.ir import calls, exprs, loops, operators, places, sets
 from checker.ir.builder import Builder
 from checker.ir.independence import order_dependence
 from checker.ir.nodes import (
@@ -58,7 +58,7 @@ class _Lowering:
                 for clause in known.predicates
             ],
             domains=[],
-            fixed_sizes=self._fixed_sizes,
+            fixed_sizes=self._fixed_sizes | system.config.fixed_sizes,
             changes_read=set(system.config.changes_read),
         )
         for shape in system.config.shapes.values():
@@ -70,9 +70,9 @@ class _Lowering:
             _find_asymmetry(routine, model.asymmetric)
         return model
 
-    def _routine(self, function: Function, kind: Kind | None) -> Routine:
+    def _routine(self, function: Function, kind: Kind | None, expects_none: bool = False) -> Routine:
         """`kind` is that of the property, or None for code that changes the state."""
-        builder = Builder(pure=kind is not None, sees_transients=kind in (None, Kind.STEP))
+        builder = Builder(pure=kind is not None, sees_transients=kind in (None, Kind.STEP), expects_none=expects_none)
         state = Place(self._system.shape, self._tree)
         states: list[Value] = [Place(state.shape, state.tree, before=True), state] if kind is Kind.STEP else [state]
         parameters, arguments = [], dict[str, Value]()
@@ -85,7 +85,7 @@ class _Lowering:
         result: Expr = exprs.TRUE
         try:
             with builder.inside(body):
-                value = calls.inline(builder, function, states, arguments)
+                value = calls.inline(builder, function, states, arguments, is_used=False)
                 if kind is not None:
                     if scalar_type(value) is not bool:
                         raise ModelError(f"{function.__name__} returns {describe(value)}", "A property returns a bool.")
@@ -98,6 +98,8 @@ class _Lowering:
             loops.check_unordered(builder)
         except ModelError as error:
             raise error._at(site_of(function)) from None
+        except sets.NoneFound:
+            return self._routine(function, kind, expects_none=True)
         except RecursionError:
             raise ModelError(f"{function.__name__} nests too deeply", "Split it.", site_of(function)) from None
         self._fixed_sizes |= builder.fixed_sizes

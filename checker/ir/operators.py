@@ -1,15 +1,16 @@
 """Truth, comparison and arithmetic on lowered values."""
 
 import ast
-from collections.abc import Iterable
-from enum import Enum
+import sys
+from enum import EnumType
 from typing import Any
 
-from checker.ir import exprs, places
-from checker.ir.builder import Builder
-from checker.ir.nodes import Const, Expr
+from checker.ir import calls, exprs, places, returns, sets
+from checker.ir.builder import MAX_STATEMENTS, Builder
+from checker.ir.nodes import Const, Expr, Halt
 from checker.ir.values import (
     Group,
+    NoResult,
     Place,
     Scalar,
     Static,
@@ -17,12 +18,16 @@ from checker.ir.values import (
     as_scalar,
     boolean,
     describe,
+    is_empty_set,
     is_none,
     scalar_type,
     wrap,
 )
+from checker.language.annotations import domain_of
+from checker.language.config import Change
 from checker.language.errors import ModelError
-from checker.language.shapes import Domain, QueueShape, SetShape
+from checker.language.hooks import own_method, refuse_own, run_once
+from checker.language.shapes import Domain, MapShape, QueueShape, RecordShape, SetShape, Shape, TupleShape
 
 _ARITHMETIC = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.FloorDiv: "div", ast.Mod: "mod"}
 _MAX_MAGNITUDE = 2**62
@@ -32,37 +37,98 @@ def _constant(truth: object) -> Expr:
     return exprs.TRUE if truth else exprs.FALSE
 
 
+def _holds_change(value: Value) -> bool:
+    if isinstance(value, Group):
+        return any(map(_holds_change, value.items))
+    held = value.value if isinstance(value, Static) else None
+    if isinstance(held, list | set | frozenset | dict):
+        items = [*held, *held.values()] if isinstance(held, dict) else held
+        return any(_holds_change(wrap(item)) for item in items)
+    return isinstance(held, Change)
+
+
+def _refuse_no_result(value: Value) -> None:
+    if isinstance(value, NoResult):
+        raise ModelError(f"{value.function} ends without returning anything, and that is tested", returns.ADVICE)
+
+
+def _class_of(value: Value) -> Any:
+    if isinstance(value, Place) and isinstance(value.shape, RecordShape):
+        return value.shape.cls
+    return value.cls if isinstance(value, Group) else object
+
+
 def truth(builder: Builder, value: Value) -> Expr:
+    _refuse_no_result(value)
+    if method := own_method(_class_of(value), "__bool__"):
+        result = calls.inline(builder, method, [value], {})
+        return as_scalar(result, bool).expr
+    refuse_own(_class_of(value), "__len__")
+    if _holds_change(value) and not (isinstance(value, Static) and isinstance(value.value, Change)):
+        raise ModelError("a collection of changes is true even if all are off", "Write any(c for c in ...).")
     if isinstance(value, Static) and not (callable(value.value) and not isinstance(value.value, type)):
-        return _constant(value.value)
+        return _constant(run_once(lambda: bool(value.value)))
     if isinstance(value, Group):
         return _constant(value.items)
     if isinstance(value, Scalar):
         kind = value.expr.type
         if isinstance(kind, Domain):
-            falsy = [equal(builder, value, Static(member)) for member in kind.members if not member]
-            return exprs.negate(exprs.any_of([builder.maybe_none(value), *falsy]))
+            falsy = run_once(lambda: [member for member in kind.members if not member])
+            tests = [_equal_scalars(value, Static(member)) for member in falsy]
+            return exprs.negate(exprs.any_of([builder.maybe_none(value), *tests]))
         return value.expr if kind is bool else exprs.negate(exprs.binary("eq", value.expr, exprs.integer(0)))
     if isinstance(value, Place) and isinstance(value.shape, QueueShape):
         return truth(builder, places.load(builder, places.length(value)))
     if isinstance(value, Place) and isinstance(value.shape, SetShape):
-        return exprs.negate(places.are_equal(builder, value, places.new_local(builder, value.shape)))
+        return exprs.negate(sets.are_equal(builder, value, places.new_local(builder, value.shape)))
     raise ModelError(f"{describe(value)} is always true", "Test one of its fields, or call it.")
 
 
-def equal(builder: Builder, left: Value, right: Value) -> Expr:
+def _identical(builder: Builder, left: Value, right: Value) -> Expr:
     if is_none(left):
         left, right = right, left
     if is_none(right):
+        if scalar_type(left) is bool:
+            _refuse_no_result(right)
         return builder.maybe_none(left) if isinstance(left, Scalar) else _constant(is_none(left))
-    if isinstance(left, Static) and isinstance(right, Static):
-        return _constant(left.value == right.value)
+    if scalar_type(left) in (int, None):
+        raise ModelError(f"`is` does not compare the contents of {describe(left)}", "Use == or !=.")
+    return _equal_scalars(left, right)
+
+
+def _refuse_own_equality(shape: Shape) -> None:
+    if isinstance(shape, RecordShape | TupleShape):
+        refuse_own(shape.cls, "__eq__")
+        for field in shape.fields.values():
+            _refuse_own_equality(field)
+    elif isinstance(shape, MapShape | QueueShape):
+        _refuse_own_equality(shape.item)
+
+
+def equal(builder: Builder, left: Value, right: Value) -> Expr:
+    with_none = is_none(left) or is_none(right)
+    for side in (left, right):
+        refuse_own(_class_of(side), "__eq__", "__ne__")
+        if isinstance(side, Place) and not with_none:
+            _refuse_own_equality(side.shape)
+        if _holds_change(side) and not with_none:
+            raise ModelError(
+                "a Change is compared, which ignores whether it is on", "Write `if CHANGE:` or bool(CHANGE)."
+            )
+    if isinstance(left, Static) and isinstance(right, Static) and NoResult not in (type(left), type(right)):
+        return _constant(run_once(lambda: bool(left.value == right.value)))
+    if with_none:
+        return _identical(builder, left, right)
     if isinstance(left, Group) and isinstance(right, Group) and len(left.items) == len(right.items):
         return exprs.all_of([equal(builder, *pair) for pair in zip(left.items, right.items, strict=True)])
     if isinstance(left, Place) and isinstance(left.shape, SetShape) and is_empty_set(right):
         return exprs.negate(truth(builder, left))
     if isinstance(left, Place) and isinstance(right, Place) and left.shape == right.shape:
-        return places.are_equal(builder, left, right)
+        return sets.are_equal(builder, left, right)
+    return _equal_scalars(left, right)
+
+
+def _equal_scalars(left: Value, right: Value) -> Expr:
     kind = scalar_type(left)
     if kind is None or kind is not scalar_type(right):
         raise ModelError(f"{describe(left)} is compared with {describe(right)}", "Compare values of one type.")
@@ -72,31 +138,42 @@ def equal(builder: Builder, left: Value, right: Value) -> Expr:
     return exprs.binary("eq", one.expr, other.expr)
 
 
-def is_empty_set(value: Value) -> bool:
-    return isinstance(value, Static) and isinstance(value.value, set) and not value.value
-
-
-def constant_items(value: Value) -> list[Value] | None:
-    """The items of a collection whose length is known while lowering."""
+def constant_items(value: Value, method: str) -> list[Value] | None:
+    """The items of a collection whose length is known while lowering. Python would call `method` on it."""
     if isinstance(value, Group):
+        refuse_own(value.cls, method)
         return list(value.items)
-    if isinstance(value, Static):
-        held: Any = value.value
-        if isinstance(held, list | set | frozenset | dict | range) or (
-            isinstance(held, type) and issubclass(held, Enum)
-        ):
-            items: Iterable[Any] = held
-            return list(map(wrap, items))
-    return None
+    held: Any = value.value if isinstance(value, Static) else None
+    if not isinstance(held, tuple | list | set | frozenset | dict | range | EnumType):
+        return None
+    refuse_own(type(held), method, "__iter__")
+    if isinstance(held, range) and held[MAX_STATEMENTS:]:
+        raise ModelError(f"{held} is too long to write out", "Compare with its ends instead.")
+    return list(map(wrap, held))
+
+
+def lookup(builder: Builder, table: list[tuple[Value, Value]], key: Value) -> Value:
+    """Index a constant table. A missing key is an error in the model."""
+    key = builder.name(key)
+    tests = [(equal(builder, key, known), item) for known, item in table]
+    possible = [(test, item) for test, item in tests if test != exprs.FALSE]
+    builder.stop_if(exprs.negate(exprs.any_of(test for test, _ in possible)), Halt.ERROR)
+    result = possible[-1][1]
+    for test, item in reversed(possible[:-1]):
+        result = item if isinstance(test, Const) else _either(builder, test, item, result)
+    return result
+
+
+def _either(builder: Builder, test: Expr, then: Value, otherwise: Value) -> Value:
+    return builder.choose(test, lambda: then, lambda: otherwise)
 
 
 def contains(builder: Builder, collection: Value, item: Value) -> Expr:
     item = builder.name(item)
     if isinstance(collection, Place) and isinstance(collection.shape, SetShape):
-        key = as_scalar(item, collection.shape.key)
-        flag = places.entry(collection, key.expr)
-        found = builder.choose(builder.maybe_none(key), lambda: Static(False), lambda: places.load(builder, flag))
-        return truth(builder, found)
+        return truth(builder, sets.contains(builder, collection, item))
+    if isinstance(collection, Static) and isinstance(collection.value, EnumType) and sys.version_info < (3, 12):
+        builder.member(item, domain_of(collection.value))  # anything else is a TypeError
     if isinstance(collection, Place) and isinstance(collection.shape, QueueShape):
         count = places.load(builder, places.length(collection)).expr
         matches = []
@@ -104,7 +181,7 @@ def contains(builder: Builder, collection: Value, item: Value) -> Expr:
             there = equal(builder, places.read(builder, places.slot(collection, position)), item)
             matches.append(exprs.all_of([exprs.binary("lt", position, count), there]))
         return exprs.any_of(matches)
-    items = constant_items(collection)
+    items = constant_items(collection, "__contains__")
     if items is None:
         advice = "Use `in` with a set, a queue or a tuple. A dict in the state always has every key."
         raise ModelError(f"`in` does not work on {describe(collection)}", advice)
@@ -112,15 +189,17 @@ def contains(builder: Builder, collection: Value, item: Value) -> Expr:
 
 
 def compare(builder: Builder, operator: ast.cmpop, left: Value, right: Value) -> Expr:
-    if isinstance(operator, ast.Is | ast.IsNot) and not (is_none(left) or is_none(right)):
-        if scalar_type(left) in (int, None):
-            raise ModelError(f"`is` does not compare the contents of {describe(left)}", "Use == or !=.")
-        if scalar_type(left) is not scalar_type(right):
-            raise ModelError(f"{describe(left)} is compared with {describe(right)}", "Compare values of one type.")
     match operator:
-        case ast.Eq() | ast.Is():
+        case ast.Is():
+            return _identical(builder, left, right)
+        case ast.IsNot():
+            return exprs.negate(_identical(builder, left, right))
+        case ast.Eq():
             return equal(builder, left, right)
-        case ast.NotEq() | ast.IsNot():
+        case ast.NotEq():
+            for side in (left, right):
+                if isinstance(side, Static) and scalar_type(side) is None:
+                    refuse_own(type(side.value), "__ne__")
             return exprs.negate(equal(builder, left, right))
         case ast.In():
             return contains(builder, right, left)
@@ -151,7 +230,9 @@ def arithmetic(operator: ast.operator, left: Value, right: Value) -> Value:
     if name in ("div", "mod") and not (isinstance(other.expr, Const) and other.expr.value > 0):
         raise ModelError("the divisor is not a positive constant", "Divide by a literal number.")
     magnitude = one.magnitude * other.magnitude if name == "mul" else one.magnitude + other.magnitude
-    if magnitude > _MAX_MAGNITUDE:
-        raise ModelError("this arithmetic could leave 64 bits", "Give the fields smaller ranges.")
     result = exprs.binary(name, one.expr, other.expr)
+    if max(magnitude, one.magnitude, other.magnitude) > _MAX_MAGNITUDE and not isinstance(result, Const):
+        raise ModelError(
+            "this arithmetic could leave 64 bits", "Use smaller constants, or give the fields smaller ranges."
+        )
     return Static(result.value) if isinstance(result, Const) else Scalar(result, magnitude=magnitude)

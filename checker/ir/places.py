@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from checker.ir import exprs
+from checker.ir import exprs, sets
 from checker.ir.builder import Builder, local_var
 from checker.ir.nodes import (
     Comparison,
@@ -23,7 +23,7 @@ from checker.ir.nodes import (
     code_of,
     type_of,
 )
-from checker.ir.values import Group, Place, Scalar, Static, Value, as_scalar, describe
+from checker.ir.values import Group, Place, Scalar, Static, Value, as_scalar, describe, is_empty_set
 from checker.language.errors import ModelError
 from checker.language.shapes import (
     BoolShape,
@@ -170,15 +170,16 @@ def assign(builder: Builder, place: Place, value: Value) -> None:
     elif isinstance(shape, TupleShape) and isinstance(value, Group) and value.cls is shape.cls:
         for name, item in zip(shape.fields, value.items, strict=True):
             assign(builder, field(place, name), item)
-    elif isinstance(shape, SetShape) and isinstance(value, Static) and value.value == set():
+    elif isinstance(shape, SetShape) and is_empty_set(value):
         clear(builder, place)
     elif isinstance(value, Place) and value.shape == shape:
-        _copy(builder, place, value)
+        builder.stop_if(sets.has_none(builder, value), Halt.ERROR)
+        copy_into(builder, place, value)
     else:
         raise ModelError(f"expected {shape}, but got {describe(value)}")
 
 
-def _copy(builder: Builder, target: Place, source: Place) -> None:
+def copy_into(builder: Builder, target: Place, source: Place) -> None:
     def copy_cell(to: Place, cell: Place) -> None:
         assert isinstance(to.tree, Var)
         store(builder, to.tree, to.index, load(builder, cell).expr)
@@ -247,21 +248,6 @@ def are_equal(builder: Builder, left: Place, right: Place) -> Expr:
     return exprs.negate(load(builder, differ).expr)
 
 
-def _flag(builder: Builder, members: Place, member: Value) -> Place:
-    assert isinstance(members.shape, SetShape)
-    return entry(members, builder.member(member, members.shape.key))
-
-
-def add(builder: Builder, members: Place, member: Value) -> None:
-    assign(builder, _flag(builder, members, member), Static(True))
-
-
-def discard(builder: Builder, members: Place, member: Value) -> None:
-    assert isinstance(members.shape, SetShape)
-    is_member = exprs.negate(builder.maybe_none(as_scalar(member, members.shape.key)))
-    builder.when(is_member, lambda: assign(builder, _flag(builder, members, member), Static(False)))
-
-
 def push(builder: Builder, queue: Place, item: Value) -> None:
     end = load(builder, length(queue))
     assign(builder, length(queue), Scalar(exprs.binary("add", end.expr, exprs.integer(1))))
@@ -279,7 +265,7 @@ def pop(builder: Builder, queue: Place) -> Value:
     item = peek(builder, queue)
     slots = [slot(queue, exprs.integer(position)) for position in range(slots_of(queue.shape))]
     for target, source in pairwise(slots):
-        _copy(builder, target, source)
+        copy_into(builder, target, source)
     clear(builder, slots[-1])
     count = length(queue)
     assert isinstance(count.tree, Var)

@@ -2,14 +2,15 @@
 
 import ast
 from collections.abc import Callable, Sequence
-from typing import get_origin
+from typing import get_args, get_origin
 
-from checker.ir import expressions, exprs, loops, operators, places
+from checker.ir import calls, expressions, exprs, loops, operators, places, sets
 from checker.ir.frame import Frame
 from checker.ir.nodes import Expr, Halt
-from checker.ir.values import NONE, Binding, Carried, Group, Place, Value, boolean, describe
-from checker.language.annotations import shape_of
+from checker.ir.values import NONE, Binding, Carried, Group, Place, Static, Value, boolean, describe, is_empty_set
+from checker.language.annotations import domain_of
 from checker.language.errors import ModelError
+from checker.language.hooks import closure_of
 from checker.language.shapes import IntShape, RecordShape
 
 _ADVICE = {
@@ -35,10 +36,10 @@ def run(frame: Frame, body: Sequence[ast.stmt]) -> None:
 def _run(frame: Frame, node: ast.stmt) -> None:
     builder = frame.builder
     match node:
-        case ast.Pass() | ast.AnnAssign(value=None):
+        case ast.Pass() | ast.Expr(ast.Constant()) | ast.AnnAssign(value=None):
             pass
-        case ast.Expr(ast.Call() | ast.Constant() as value):
-            expressions.evaluate(frame, value)
+        case ast.Expr(ast.Call() as call):
+            calls.call(frame, call, is_used=False)
         case ast.Expr():
             raise ModelError("this line has no effect", "Did you mean `=`, `return` or require(...)?")
         case ast.Assign(targets, value):
@@ -49,7 +50,7 @@ def _run(frame: Frame, node: ast.stmt) -> None:
             result = expressions.evaluate(frame, value)
             # An empty set that has another name must not become a second object.
             is_new = isinstance(value, ast.SetComp) or ast.unparse(value) == "set()"
-            bind(frame, target, _typed_set(frame, annotation) if is_new and operators.is_empty_set(result) else result)
+            bind(frame, target, _typed_set(frame, annotation) if is_new and is_empty_set(result) else result)
         case ast.AugAssign(ast.Name(name), operator, value):
             held, amount = frame.names.get(name), expressions.evaluate(frame, value)
             if isinstance(held, Carried) and isinstance(held.place.shape, IntShape) and isinstance(operator, ast.Add):
@@ -95,9 +96,11 @@ def bind(frame: Frame, target: ast.expr, value: Value) -> None:
     if isinstance(target, ast.Name):
         frame.set(target.id, value)
     elif isinstance(target, ast.Tuple):
-        if not isinstance(value, Group) or len(value.items) != len(target.elts):
+        is_tuple = isinstance(value, Group) or (isinstance(value, Static) and isinstance(value.value, tuple))
+        items = operators.constant_items(value, "__iter__") if is_tuple else None
+        if items is None or len(items) != len(target.elts):
             raise ModelError(f"cannot unpack {describe(value)} into {len(target.elts)} names")
-        for part, item in zip(target.elts, value.items, strict=True):
+        for part, item in zip(target.elts, items, strict=True):
             bind(frame, part, item)
     else:
         places.assign(frame.builder, _target(frame, target), value)
@@ -118,12 +121,12 @@ def _target(frame: Frame, node: ast.expr) -> Place:
 def _typed_set(frame: Frame, annotation: ast.expr) -> Value:
     """`members: set[Pod] = set()`, where only the annotation says what the set holds."""
     try:
-        hint = eval(ast.unparse(annotation), frame.function.__globals__, frame.outer_names())
+        hint = eval(ast.unparse(annotation), frame.function.__globals__, closure_of(frame.function))
     except (NameError, AttributeError, TypeError) as error:
         raise ModelError(f"cannot read the annotation: {error}") from None
     if get_origin(hint) is not set:
         raise ModelError("this set has no member type", "Write, for example, `found: set[Pod] = set()`.")
-    return places.new_local(frame.builder, shape_of(hint, "a local"))
+    return sets.new(frame.builder, domain_of(get_args(hint)[0]))
 
 
 def _match(frame: Frame, subject: Value, cases: Sequence[ast.match_case]) -> None:

@@ -17,6 +17,13 @@ class Static:
     value: Any
 
 
+@dataclass(frozen=True, eq=False)
+class NoResult(Static):
+    """The None of a function that ends without `return`."""
+
+    function: str
+
+
 @dataclass(frozen=True)
 class Scalar:
     expr: Expr
@@ -72,8 +79,9 @@ NONE = Static(None)
 
 
 def wrap(constant: Any) -> Value:
-    if isinstance(constant, tuple):
-        return Group(type(constant), tuple(map(wrap, constant)))
+    # An enum's member may be a tuple too, and a subclass's instance may carry attributes of its own.
+    if isinstance(constant, tuple) and not is_domain(type(constant)) and not getattr(constant, "__dict__", None):
+        return Group(type(constant), tuple(map(wrap, tuple.__iter__(constant))))
     return Static(constant)
 
 
@@ -83,6 +91,10 @@ def boolean(expr: Expr) -> Value:
 
 def is_none(value: Binding) -> bool:
     return isinstance(value, Static) and value.value is None
+
+
+def is_empty_set(value: Binding) -> bool:
+    return isinstance(value, Static) and type(value.value) in (set, frozenset) and not value.value
 
 
 def scalar_type(value: Binding) -> Type | None:

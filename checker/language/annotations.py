@@ -1,14 +1,16 @@
 """Reads type annotations into shapes."""
 
 import inspect
+import itertools
 import re
 import types
 from enum import Enum, Flag
 from typing import Annotated, Any, ClassVar, Union, get_args, get_origin, get_type_hints
 
-from checker.language.config import active, size
+from checker.language.config import active, fixing_sizes, size
 from checker.language.effects import BoundExceeded, Disabled
 from checker.language.errors import ModelError, Site, UsageError
+from checker.language.hooks import own_method, refuse_own, run_once
 from checker.language.markers import Capacity, Embedded, Queue, Range, Sort, Transient
 from checker.language.shapes import (
     BoolShape,
@@ -41,6 +43,11 @@ def is_named_tuple(cls: object) -> bool:
     return isinstance(cls, type) and issubclass(cls, tuple) and hasattr(cls, "_fields")
 
 
+def is_tuple_field(cls: Any, name: str) -> bool:
+    """Whether the attribute is a NamedTuple's field, and no subclass has put something in its place."""
+    return name in cls._fields and "_fields" in next(vars(base) for base in cls.__mro__ if name in vars(base))
+
+
 def domain_of(cls: Any) -> Domain:
     if not is_domain(cls):
         raise ModelError(f"{_show(cls)} is not an Enum or a Sort", "Keys and set members must be one of those.")
@@ -48,6 +55,10 @@ def domain_of(cls: Any) -> Domain:
     if cls not in known:
         if issubclass(cls, Sort) and not 1 <= size(cls._size) <= MAX_MEMBERS:
             raise UsageError(f"{cls._size} must be between 1 and {MAX_MEMBERS:,}, not {size(cls._size):,}")
+        try:
+            _check_members(cls)
+        except ModelError as error:
+            raise error._at(_field_site(cls, None)) from None
         known[cls] = Domain(cls, tuple(cls))
     domain: Domain = known[cls]
     if not domain.members:
@@ -55,9 +66,26 @@ def domain_of(cls: Any) -> Domain:
     return domain
 
 
+def _check_members(cls: Any) -> None:
+    """The engines tell members apart by their numbers, so == must do no more and no less."""
+    refuse_own(type(cls), "__iter__")
+    if issubclass(cls, Sort):
+        refuse_own(type(cls), "__len__", "__call__")
+        refuse_own(cls, "__new__", "__eq__", "__ne__", "__hash__", "__bool__", "__len__")
+    elif any(own_method(cls, name) for name in ("__eq__", "__ne__", "__hash__")):
+        pairs = list(itertools.product(cls, repeat=2))
+
+        def is_identity() -> bool:
+            return len(set(cls)) == len(cls) and all((a == b, a != b) == (a is b, a is not b) for a, b in pairs)
+
+        if cls.__hash__ is None or not run_once(is_identity):
+            refuse_own(cls, "__eq__", "__ne__", "__hash__")
+
+
 def hints_of(owner: Any) -> dict[str, Any]:
     try:
-        return get_type_hints(owner, include_extras=True)
+        with fixing_sizes():  # an annotation in quotes is evaluated here
+            return get_type_hints(owner, include_extras=True)
     except (NameError, AttributeError, TypeError, SyntaxError) as error:
         site = _unreadable_field(owner) if isinstance(owner, type) else None
         raise ModelError(f"cannot read the annotations of {owner.__name__}: {error}", site=site) from None
@@ -102,16 +130,29 @@ def shape_of(hint: Any, name: str) -> Shape:
         capacity = _marker(markers, Capacity, "a queue needs a capacity", "Annotated[Queue[Event], Capacity(3)]")
         return QueueShape(_bounded(name, 0, capacity.limit, capacity.blocks), _immutable(arguments[0], name))
     if is_named_tuple(hint):
-        fields = {field: _immutable(item, f"{name}.{field}") for field, item in hints_of(hint).items()}
-        for field, default in hint._field_defaults.items():
-            try:
-                fields[field].assign(None, default)
-            except (BoundExceeded, Disabled):
-                raise ModelError(f"the default of {field} is out of range", site=_field_site(hint, field)) from None
-        return TupleShape(hint, fields)
+        return _tuple_shape(hint, name)
     if isinstance(hint, type) and issubclass(hint, Record):
         return record_shape(hint)
     raise ModelError(f"the type {_show(hint)} is not supported", _TYPES)
+
+
+def _tuple_shape(cls: Any, name: str) -> TupleShape:
+    hints = {field: hint for field, hint in hints_of(cls).items() if field in cls._fields}
+    try:
+        refuse_own(cls, "__new__", "__iter__", "__getattribute__")
+        for field in cls._fields:
+            if field not in hints or not is_tuple_field(cls, field):
+                problem = f"{cls.__name__}.{field} is not a plain field with a type"
+                raise ModelError(problem, "Declare it once, in a class that derives from typing.NamedTuple.")
+    except ModelError as error:
+        raise error._at(_field_site(cls, None)) from None
+    fields = {field: _immutable(hints[field], f"{name}.{field}") for field in cls._fields}
+    for field, default in cls._field_defaults.items():
+        try:
+            fields[field].assign(None, default)
+        except (BoundExceeded, Disabled):
+            raise ModelError(f"the default of {field} is out of range", site=_field_site(cls, field)) from None
+    return TupleShape(cls, fields)
 
 
 def record_shape(cls: type[Record]) -> RecordShape:
@@ -130,10 +171,12 @@ def record_shape(cls: type[Record]) -> RecordShape:
 
 
 def _read_record(cls: type[Record]) -> RecordShape:
-    for method in ("__init__", "__eq__", "__ne__", "__setattr__", "__getattribute__", "copy"):
+    for method in ("__new__", "__init__", "__eq__", "__ne__", "__setattr__", "__getattribute__", "copy"):
         if getattr(cls, method) is not getattr(Record, method):
             advice = "Remove it, and any @dataclass. Set start values by defaults or in `@spec.initial`."
             raise ModelError(f"{cls.__name__} defines {method}", advice, _field_site(cls, None))
+    if own_method(type(cls), "__call__"):
+        raise ModelError(f"the metaclass of {cls.__name__} defines __call__", "Remove it.", _field_site(cls, None))
     hints = {
         name: hint for name, hint in hints_of(cls).items() if name != "_shape" and get_origin(hint) is not ClassVar
     }
@@ -141,7 +184,7 @@ def _read_record(cls: type[Record]) -> RecordShape:
     def marked(marker: type) -> frozenset[str]:
         return frozenset(name for name, hint in hints.items() if marker in getattr(hint, "__metadata__", ()))
 
-    defaults = {name: getattr(cls, name) for name in hints if hasattr(cls, name)}
+    defaults = {name: inspect.getattr_static(cls, name) for name in hints if name in dir(cls)}
     shape = RecordShape(cls, {}, defaults, marked(Transient), marked(Embedded))
     for name, hint in hints.items():
         try:

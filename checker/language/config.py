@@ -1,6 +1,7 @@
 """Which changes are on and how large the world is, for the model code that is running."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,6 +18,8 @@ class Config:
     removed: tuple[str, ...] = ()
     # Shapes depend on the sizes, so they are remembered here.
     shapes: dict[object, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
+    # Sizes that the user's code read on CPython, where the result was then taken for a constant.
+    fixed_sizes: set[str] = field(default_factory=set, init=False, compare=False, repr=False)
     changes_read: set[str] = field(default_factory=set, init=False, compare=False, repr=False)
 
     def activate(self) -> "_Activation":
@@ -36,7 +39,26 @@ class _Activation:
         _active.reset(self._token)
 
 
-_active: ContextVar[Config] = ContextVar("config")
+_active: ContextVar[Config | None] = ContextVar("config")
+_is_fixing = ContextVar("is_fixing", default=False)
+
+
+@contextmanager
+def _setting(variable: ContextVar[Any], value: object) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)
+
+
+def fixing_sizes() -> AbstractContextManager[None]:
+    """A size that is read inside is built into the model, so no proof may leave it open."""
+    return _setting(_is_fixing, True)
+
+
+def outside_any_run() -> AbstractContextManager[None]:
+    return _setting(_active, None)
 
 
 def active() -> Config:
@@ -54,6 +76,8 @@ def size(name: str) -> int:
     sizes = active().sizes
     if name not in sizes:
         raise ModelError(f"the spec has no size {name!r}", f"Add it to the spec's `sizes`. {suggest(name, sizes)}")
+    if _is_fixing.get():
+        active().fixed_sizes.add(name)
     return sizes[name]
 
 

@@ -1,0 +1,112 @@
+"""Finds the user's code that Python runs unasked: special methods, descriptors and callbacks."""
+
+import inspect
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, partial, partialmethod
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, TypeVar
+
+from checker.language.config import fixing_sizes
+from checker.language.errors import ModelError, Site, raised_in_model
+
+T = TypeVar("T")
+_HEAP_TYPE = 1 << 9  # the flag of a class that is not built into the interpreter
+_KNOWN_PACKAGES = ("enum", "collections", "checker")
+_NAMED_TUPLE_METHODS = ("__new__", "_make", "_replace")
+
+
+def own_method(cls: type, name: str) -> Any:
+    """What a user's class puts in the place of a method whose meaning is known, or None."""
+    for base in cls.__mro__:
+        if name in vars(base):
+            is_generated = name in _NAMED_TUPLE_METHODS and "_fields" in vars(base)
+            if is_generated or not base.__flags__ & _HEAP_TYPE or base.__module__.partition(".")[0] in _KNOWN_PACKAGES:
+                return None
+            return vars(base)[name] or NotImplemented  # a class switches a method off with None
+    return None
+
+
+def refuse_own(cls: type, *names: str) -> None:
+    for name in names:
+        if own_method(cls, name) is not None:
+            raise ModelError(
+                f"{cls.__name__} defines {name}, which a model cannot follow",
+                "Remove it, or make it an ordinary method and call that.",
+            )
+
+
+def run_once(ask: Callable[[], T]) -> T:
+    """Let CPython answer a question about constants. The answer then stands for every step."""
+    try:
+        with fixing_sizes():
+            answer, again = ask(), ask()
+            is_steady = answer is again or answer == again
+    except Exception as error:
+        raise raised_in_model(error) from None
+    if not is_steady:
+        raise ModelError("this gives another value each time", "Keep everything that changes in the state.")
+    return answer
+
+
+def site_of_code(function: FunctionType) -> Site:
+    return Site(function.__code__.co_filename, function.__code__.co_firstlineno)
+
+
+def codes_in(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from codes_in(constant)
+
+
+def reachable(start: Iterable[object], names: Iterable[str], owners: Iterable[object]) -> Iterator[FunctionType]:
+    """The user's functions that may run, going by names alone: any name may be an attribute of any owner.
+
+    `start` holds functions, descriptors and constants. The class of a constant that is met is an owner too.
+    """
+    pending, wanted = [*owners, *start], dict.fromkeys(names)
+    seen: dict[int, object] = {}
+    scopes: list[Any] = []
+    while pending:
+        held: Any = pending.pop()
+        if id(held) not in seen:
+            seen[id(held)] = held
+            if isinstance(held, FunctionType):
+                if not site_of_code(held).is_library:
+                    yield held
+                    used = [name for code in codes_in(held.__code__) for name in code.co_names]
+                    wanted |= dict.fromkeys(used)
+                    pending += [held.__globals__[name] for name in used if name in held.__globals__]
+                pending += closure_of(held).values()
+            elif isinstance(held, type):
+                scopes += [vars(base) for base in held.__mro__ if base.__flags__ & _HEAP_TYPE]
+            elif isinstance(held, ModuleType):
+                scopes.append(vars(held))
+            else:
+                pending += _wrapped(held)
+        if not pending:
+            found = (scope[name] for scope in scopes for name in wanted if name in scope)
+            pending = [item for item in found if id(item) not in seen]
+
+
+def closure_of(function: Any) -> dict[str, Any]:
+    names = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        try:
+            names[name] = cell.cell_contents
+        except ValueError:  # never assigned
+            continue
+    return names
+
+
+def _wrapped(held: Any) -> list[object]:
+    if isinstance(held, cached_property | partial | partialmethod):
+        return [held.func]
+    if isinstance(held, staticmethod | classmethod) or inspect.ismethod(held):
+        return [held.__func__]
+    if isinstance(held, property):
+        return [held.fget]
+    if isinstance(held, tuple | list | dict):
+        return [type(held), *(held.values() if isinstance(held, dict) else held)]
+    inner = (inspect.getattr_static(held, name, None) for name in ("fget", "__wrapped__"))
+    return [type(held), *inner, own_method(type(held), "__get__"), own_method(type(held), "__call__")]
