@@ -121,6 +121,12 @@ EXACT = {
     "none-is-true": ("s = {w.color}\nt = s.copy()\ns.discard(None)\nw.hit = bool(t) and s != t",),
     "none-visited": ("w.hit = any(color is None for color in {c, w.color})",),
     "none-seen-before": (SEEN_BEFORE,),
+    "bound-method": ("w.hit = big(w.n)", "class Rule:" + method("big", "return n > 1", "self, n") + "big = Rule().big"),
+    "note-names-a-field": (
+        'note(f"{w.reply.ok}")\nw.hit = True',
+        REPLY,
+        "reply: Reply" + on_world("ok", "self.n = 0", ""),
+    ),
     "pure-note": (
         'note(f"{w.label} {c.name:>8}" + "!")\nw.hit = True',
         "",
@@ -139,6 +145,7 @@ def test_it_means_what_it_does_on_cpython(tmp_path, name):
 HERE = "  # here"
 EFFECT = "self.hit = True; return 'text'"
 ALWAYS_EQUAL = method("__eq__", "return True", "self, other") + method("__hash__", "return 0")
+CACHED_SIZE = "pods = functools.cache(lambda: len(Pod))\n"
 DESCRIPTOR = "class Lazy:" + method("__get__", "return False", "self, owner, cls", "\n")
 REFUSED = {
     "cached-property": (
@@ -157,10 +164,23 @@ REFUSED = {
         + "LIMITS = Limits()",
     ),
     "unsteady": (
-        "another value each time",
+        "has an effect",
         "w.hit = IDS.next > 2",
         "N = iter(range(9))\nclass Ids:" + method("__getattr__", "return next(N)", "self, name", "\n") + "IDS = Ids()",
     ),
+    "clock": (
+        "another value each time",
+        "w.hit = CLOCK.now > 2",
+        "N = iter(range(9))\nclass Clock:"
+        + method("__getattr__", "return N.__next__()", "self, name")
+        + "CLOCK = Clock()",
+    ),
+    "counting-bool": (
+        "has an effect",
+        "w.hit = bool(LATER)",
+        "class Later:\n    n = 0" + method("__bool__", "self.n += 1; return self.n > 9") + "LATER = Later()",
+    ),
+    "note-typo": ("Did you mean color", 'note(f"{w.colour}")'),
     "tuple-len": ("defines __len__", "w.hit = not Reply(True)", REPLY + method("__len__", "return 0")),
     "tuple-eq": ("defines __eq__", "w.hit = Reply(True) in (Reply(False),)", REPLY + ALWAYS_EQUAL),
     "nested-eq": ("defines __eq__", "w.hit = w == w.copy()", REPLY + ALWAYS_EQUAL, "reply: Reply"),
@@ -229,11 +249,14 @@ def test_an_error_in_a_note_is_an_error_in_the_model(tmp_path):
         ("w.hit = MANY == 3", "class Many:" + method("__eq__", "return len(Pod) == n", "self, n") + "MANY = Many()"),
         ("w.hit = Level.LOW.many", LEVEL + method("many", "return len(Pod) > 2", decorator="@enum.property")),
         ("w.hit = not w.level", LEVEL + method("__bool__", "return len(Pod) < 3"), LEVEL_FIELD),
+        ("w.hit = not w.level", CACHED_SIZE + LEVEL + method("__bool__", "return pods() < 3"), LEVEL_FIELD),
         ("w.hit = w.spare > 2", "", 'spare: "Annotated[int, Range(0, len(Pod))]"'),
     ],
 )
 def test_a_size_that_cpython_reads_is_not_left_open_in_a_proof(tmp_path, parts):
-    assert "`pods`" in obstacle(lower(system_of(tmp_path, model(*parts))))
+    system = system_of(tmp_path, model(*parts))
+    list(system.steps(system.initial()))  # fills any cache
+    assert "`pods`" in obstacle(lower(system))
 
 
 def test_a_module_that_was_edited_after_its_import_is_refused(tmp_path, monkeypatch):

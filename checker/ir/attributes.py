@@ -1,18 +1,20 @@
 """Lowers `owner.name`. Each kind of attribute that has a known meaning is listed here, and no other is read."""
 
 import inspect
+from collections.abc import Iterator
 from enum import Enum
 from functools import cached_property
+from types import FunctionType
 from typing import Any
 
-from checker.ir import calls, exprs, operators, places
+from checker.ir import calls, exprs, operators, places, purity
 from checker.ir.builder import Builder
 from checker.ir.nodes import Halt
-from checker.ir.values import Group, Method, Place, Scalar, Static, Value, describe, wrap
+from checker.ir.values import Group, Method, NoSuchName, Place, Scalar, Static, Value, describe, wrap
 from checker.language.annotations import is_named_tuple, is_tuple_field
 from checker.language.config import outside_any_run
 from checker.language.errors import ModelError, suggest
-from checker.language.hooks import own_method, refuse_own, run_once
+from checker.language.hooks import own_method, refuse_own
 from checker.language.markers import Sort
 from checker.language.shapes import Domain, RecordShape
 
@@ -23,7 +25,7 @@ def attribute(builder: Builder, owner: Value, name: str) -> Value:
     if isinstance(owner, Place):
         if not isinstance(owner.shape, RecordShape):
             return Method(owner, name)
-        if name in owner.shape.fields or not hasattr(owner.shape.cls, name):
+        if name in owner.shape.fields:
             return places.read(builder, places.field(owner, name))
         return _of_class(builder, owner, owner.shape.cls, name)
     if isinstance(owner, Group) and is_named_tuple(owner.cls):
@@ -50,7 +52,10 @@ def _is_property(found: object) -> bool:
 def _of_class(builder: Builder, owner: Value, cls: type, name: str) -> Value:
     found = _in_class(cls, name)
     if found is _MISSING:
-        raise ModelError(f"{cls.__name__} has no attribute {name!r}", suggest(name, _public(cls)))
+        refuse_own(cls, "__getattr__")
+        if isinstance(owner, Place) and isinstance(owner.shape, RecordShape):
+            raise NoSuchName(f"{cls.__name__} has no field {name!r}", suggest(name, owner.shape.fields))
+        raise NoSuchName(f"{cls.__name__} has no attribute {name!r}", suggest(name, _public(cls)))
     if _is_property(found):
         return calls.inline(builder, found.fget, [owner], {})
     if inspect.isfunction(found):
@@ -87,11 +92,21 @@ def _of_constant(builder: Builder, owner: Static, name: str) -> Value:
         raise ModelError(f"the members of {held.__name__} are not a constant", f"Loop over {held.__name__}.")
     if isinstance(found, cached_property):
         _refuse_caching_a_run(found, held, name)
-    result = run_once(lambda: getattr(held, name, _MISSING))
+    result = purity.ask(lambda: getattr(held, name, _MISSING), [held], _hooks(held, name))
     if result is _MISSING:
         subject = getattr(held, "__name__", type(held).__name__)
         raise ModelError(f"{subject} has no attribute {name!r}", suggest(name, _public(held)))
     return Method(wrap(result.__self__), result.__func__) if inspect.ismethod(result) else wrap(result)
+
+
+def _hooks(held: object, name: str) -> Iterator[object]:
+    """What Python may run to read an attribute."""
+    found = inspect.getattr_static(held, name, _MISSING)
+    yield own_method(type(held), "__getattribute__")
+    if found is _MISSING:
+        yield vars(held).get("__getattr__") if inspect.ismodule(held) else own_method(type(held), "__getattr__")
+    elif hasattr(type(found), "__get__") and not isinstance(found, FunctionType | staticmethod | classmethod):
+        yield found
 
 
 def _refuse_caching_a_run(found: "cached_property[Any]", held: object, name: str) -> None:

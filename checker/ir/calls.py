@@ -14,7 +14,6 @@ from checker.ir.source import definition_of
 from checker.ir.values import NONE, Binding, Group, Method, Place, Scalar, Static, Value, boolean, describe, wrap
 from checker.language.annotations import domain_of, is_domain, is_named_tuple, record_shape
 from checker.language.config import size
-from checker.language.definition import Function
 from checker.language.effects import note, require
 from checker.language.errors import ModelError, suggest
 from checker.language.hooks import refuse_own
@@ -63,7 +62,7 @@ def call(frame: Frame, node: ast.Call, is_used: bool = True) -> Value:
         for name, value in keywords.items():
             places.assign(builder, places.field(record, name), value)
         return record
-    if inspect.isfunction(target):
+    if inspect.isfunction(target) or inspect.ismethod(target):
         return inline(builder, target, args, keywords, is_used)
     raise expressions.unsupported(
         node, "A model can call its own functions, and any, all, sum, len, min, max, abs, bool, range and set."
@@ -71,8 +70,10 @@ def call(frame: Frame, node: ast.Call, is_used: bool = True) -> Value:
 
 
 def inline(
-    builder: Builder, function: Function, args: list[Value], keywords: dict[str, Value], is_used: bool = True
+    builder: Builder, function: Any, args: list[Value], keywords: dict[str, Value], is_used: bool = True
 ) -> Value:
+    if inspect.ismethod(function):
+        function, args = function.__func__, [wrap(function.__self__), *args]
     if not inspect.isfunction(function):
         raise ModelError(f"a model cannot call a {type(function).__name__}", "Use a plain `def`, with no decorator.")
     if builder.calls >= MAX_CALL_DEPTH:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from checker.ir import places
 from checker.ir.builder import Builder, Join, usable
-from checker.ir.values import Binding, Carried, Static, Value, is_none, wrap
+from checker.ir.values import Binding, Carried, NoSuchName, Static, Value, is_none, wrap
 from checker.language.annotations import INT_LIMIT
 from checker.language.definition import Function
 from checker.language.errors import ModelError, Site, suggest
@@ -54,7 +54,7 @@ class Frame:
         for scope in (closure_of(self.function), self.function.__globals__, vars(builtins)):
             if name in scope:
                 return wrap(scope[name])
-        raise ModelError(f"`{name}` is not defined", suggest(name, [*self.names, *self.function.__globals__]))
+        raise NoSuchName(f"`{name}` is not defined", suggest(name, [*self.names, *self.function.__globals__]))
 
     def set(self, name: str, value: Value) -> None:
         binding = self.names.get(name)

@@ -1,16 +1,15 @@
 """The text of a note. The search never builds it, so building it must change nothing."""
 
 import ast
-from collections.abc import Iterator
-from types import FunctionType
+from collections.abc import Iterable, Iterator
 
 from checker.ir import expressions
 from checker.ir.frame import Frame
 from checker.ir.nodes import Block, Halt, Stop, walk
-from checker.ir.source import syntax_of
-from checker.ir.values import Binding, Carried, Group, Method, Place, Scalar, Static
+from checker.ir.purity import refuse_effects
+from checker.ir.values import Binding, Carried, Group, Method, NoSuchName, Place, Scalar, Static
 from checker.language.config import active
-from checker.language.errors import ModelError, Site
+from checker.language.errors import ModelError
 from checker.language.hooks import closure_of, reachable
 from checker.language.shapes import ChoiceShape, Domain, MapShape, QueueShape, RecordShape, SetShape, TupleShape
 
@@ -19,12 +18,6 @@ _IMPLICIT = (
     *("__ge__", "__add__", "__sub__", "__mul__", "__mod__", "__contains__", "__iter__", "__getitem__", "__missing__"),
     *("__getattr__", "__getattribute__"),
 )
-_CHANGING = {
-    *("add", "discard", "remove", "clear", "push", "pop", "popitem", "update", "setdefault", "append", "extend"),
-    *("insert", "difference_update", "intersection_update", "symmetric_difference_update", "__setattr__"),
-    *("__setitem__", "setattr", "delattr", "require"),
-}
-_NEW_OBJECTS = ("set", "list", "dict", "sorted", "copy")
 
 
 def lower(frame: Frame, node: ast.Call) -> None:
@@ -38,15 +31,24 @@ def lower(frame: Frame, node: ast.Call) -> None:
         return
     attributes = [part.attr for part in parts if isinstance(part, ast.Attribute)]
     owners = [cls for name in names if name in frame.names for cls in _owners(frame.names[name])]
-    for function in reachable(_constants(frame, names), [*attributes, *_IMPLICIT], owners):
-        if effect := next(_effects(function), None):
-            where = Site(function.__code__.co_filename, effect.lineno).short
-            problem = f"the text of this note may run {function.__name__}, which has an effect at {where}"
-            raise ModelError(problem, "Put the value in a local name first, and use that in the text.")
-    for text in node.args:
-        for part in text.values if isinstance(text, ast.JoinedStr) else ():
-            if isinstance(part, ast.FormattedValue):
-                _keep_errors(frame, part.value)
+    functions = reachable(_constants(frame, names), _IMPLICIT, owners, read=attributes)
+    refuse_effects(functions, "the text of this note", "Put the value in a local name first, and use that in the text.")
+    for part in _values([*node.args, *(keyword.value for keyword in node.keywords)]):
+        _keep_errors(frame, part)
+
+
+def _values(texts: Iterable[ast.expr]) -> Iterator[ast.expr]:
+    """The expressions that are always evaluated to put the text together."""
+    for text in texts:
+        match text:
+            case ast.JoinedStr(parts) | ast.Tuple(parts):
+                yield from _values(parts)
+            case ast.FormattedValue(value):
+                yield from _values([value])
+            case ast.BinOp(left, _, right):
+                yield from _values([left, right])
+            case _:
+                yield text
 
 
 def _constants(frame: Frame, names: list[str]) -> list[object]:
@@ -57,17 +59,18 @@ def _constants(frame: Frame, names: list[str]) -> list[object]:
 def _keep_errors(frame: Frame, node: ast.expr) -> None:
     """A part of the text that can raise, as an attribute of None does, is an error in the model."""
     builder, names, untyped = frame.builder, frame.names, frame.untyped
-    if builder.loops:
-        return  # one more way out would cost the loop its symmetry
     block: Block = []
     fixed_sizes = set(builder.fixed_sizes)
     try:
         with builder.inside(block):
             expressions.evaluate(frame, node)
+    except NoSuchName:
+        raise
     except ModelError:  # a text may use more of Python than a model can
         block = []
     frame.names, frame.untyped = names, untyped
-    if any(isinstance(part, Stop) and part.why is Halt.ERROR for part in walk(block)):
+    # One more way out would cost a loop its symmetry.
+    if not builder.loops and any(isinstance(part, Stop) and part.why is Halt.ERROR for part in walk(block)):
         builder.emit_block(block)
     else:
         builder.fixed_sizes = fixed_sizes
@@ -104,39 +107,3 @@ def _classes(shape: object) -> Iterator[type]:
                 yield from _classes(field)
         case MapShape(key, item) | QueueShape(key, item):
             yield from (*_classes(key), *_classes(item))
-
-
-def _effects(function: FunctionType) -> Iterator[ast.expr | ast.stmt]:
-    """What may change an object that the function did not make itself."""
-    nodes = [node for tree in syntax_of(function) for node in ast.walk(tree)]
-    made = {
-        ast.unparse(target)
-        for node in nodes
-        if isinstance(node, ast.Assign | ast.AnnAssign) and _is_new(node.value)
-        for target in (node.targets if isinstance(node, ast.Assign) else [node.target])
-    }
-    for node in nodes:
-        match node:
-            case ast.Global() | ast.Nonlocal():
-                yield node
-            case ast.Name(name) if name in _CHANGING and name not in function.__code__.co_varnames:
-                yield node
-            case ast.Call(ast.Attribute(owner, name)) if name in _CHANGING and _root(owner) not in made:
-                yield node
-            case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Subscript(ctx=ast.Store() | ast.Del()):
-                if _root(node) not in made:
-                    yield node
-            case ast.AugAssign(ast.Name(name), ast.BitOr() | ast.BitAnd() | ast.BitXor()) if name not in made:
-                yield node
-
-
-def _is_new(node: ast.expr | None) -> bool:
-    if isinstance(node, ast.Call):
-        return ast.unparse(node.func).rpartition(".")[2] in _NEW_OBJECTS
-    return isinstance(node, ast.List | ast.Set | ast.Dict | ast.ListComp | ast.SetComp | ast.DictComp | ast.Constant)
-
-
-def _root(node: ast.expr) -> str:
-    while isinstance(node, ast.Attribute | ast.Subscript):
-        node = node.value
-    return ast.unparse(node)

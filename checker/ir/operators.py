@@ -2,10 +2,11 @@
 
 import ast
 import sys
+from collections.abc import Callable, Sequence
 from enum import EnumType
-from typing import Any
+from typing import Any, TypeVar
 
-from checker.ir import calls, exprs, places, returns, sets
+from checker.ir import calls, exprs, places, purity, returns, sets
 from checker.ir.builder import MAX_STATEMENTS, Builder
 from checker.ir.nodes import Const, Expr, Halt
 from checker.ir.values import (
@@ -26,15 +27,21 @@ from checker.ir.values import (
 from checker.language.annotations import domain_of
 from checker.language.config import Change
 from checker.language.errors import ModelError
-from checker.language.hooks import own_method, refuse_own, run_once
+from checker.language.hooks import own_method, refuse_own
 from checker.language.shapes import Domain, MapShape, QueueShape, RecordShape, SetShape, Shape, TupleShape
 
 _ARITHMETIC = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.FloorDiv: "div", ast.Mod: "mod"}
 _MAX_MAGNITUDE = 2**62
+_TRUTH = ("__bool__", "__len__")
+T = TypeVar("T")
 
 
 def _constant(truth: object) -> Expr:
     return exprs.TRUE if truth else exprs.FALSE
+
+
+def _ask(question: Callable[[], T], constants: Sequence[object], *methods: str) -> T:
+    return purity.ask(question, constants, [own_method(type(held), name) for held in constants for name in methods])
 
 
 def _holds_change(value: Value) -> bool:
@@ -67,13 +74,13 @@ def truth(builder: Builder, value: Value) -> Expr:
     if _holds_change(value) and not (isinstance(value, Static) and isinstance(value.value, Change)):
         raise ModelError("a collection of changes is true even if all are off", "Write any(c for c in ...).")
     if isinstance(value, Static) and not (callable(value.value) and not isinstance(value.value, type)):
-        return _constant(run_once(lambda: bool(value.value)))
+        return _constant(_ask(lambda: bool(value.value), [value.value], *_TRUTH))
     if isinstance(value, Group):
         return _constant(value.items)
     if isinstance(value, Scalar):
         kind = value.expr.type
         if isinstance(kind, Domain):
-            falsy = run_once(lambda: [member for member in kind.members if not member])
+            falsy = _ask(lambda: [member for member in kind.members if not member], kind.members[:1], *_TRUTH)
             tests = [_equal_scalars(value, Static(member)) for member in falsy]
             return exprs.negate(exprs.any_of([builder.maybe_none(value), *tests]))
         return value.expr if kind is bool else exprs.negate(exprs.binary("eq", value.expr, exprs.integer(0)))
@@ -116,7 +123,7 @@ def equal(builder: Builder, left: Value, right: Value) -> Expr:
                 "a Change is compared, which ignores whether it is on", "Write `if CHANGE:` or bool(CHANGE)."
             )
     if isinstance(left, Static) and isinstance(right, Static) and NoResult not in (type(left), type(right)):
-        return _constant(run_once(lambda: bool(left.value == right.value)))
+        return _constant(_ask(lambda: bool(left.value == right.value), [left.value, right.value], "__eq__"))
     if with_none:
         return _identical(builder, left, right)
     if isinstance(left, Group) and isinstance(right, Group) and len(left.items) == len(right.items):

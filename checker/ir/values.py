@@ -73,6 +73,10 @@ class Unusable(NamedTuple):
     reason: str
 
 
+class NoSuchName(ModelError):
+    """Not a limit of the language: CPython would not find the name either."""
+
+
 Value = Static | Scalar | Group | Place | Method
 Binding = Value | Carried | Unusable
 NONE = Static(None)

@@ -26,9 +26,16 @@ def check_callbacks(machine: Any) -> None:
             raise ModelError(f"a callback of {machine.__name__} sends the event {str(name)!r}", _ADVICE)
     # The library calls these two by itself.
     for function in reachable(callbacks, [*names, "prepare_event", "__init__"], owners):
+        # What another installed package raises, such as a logger, is no part of the machine.
+        if "site-packages" in function.__code__.co_filename and _package(function) != _package(machine):
+            continue
         for line, what in _interference(function, events):
             problem = f"{function.__name__}, which {machine.__name__} may call, {what}"
             raise ModelError(problem, _ADVICE, Site(function.__code__.co_filename, line))
+
+
+def _package(defined: Any) -> str:
+    return str(defined.__module__).partition(".")[0]
 
 
 def _callbacks(machine: Any) -> Iterator[Any]:

@@ -1,7 +1,7 @@
 """Finds the user's code that Python runs unasked: special methods, descriptors and callbacks."""
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property, partial, partialmethod
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar
@@ -48,10 +48,6 @@ def run_once(ask: Callable[[], T]) -> T:
     return answer
 
 
-def site_of_code(function: FunctionType) -> Site:
-    return Site(function.__code__.co_filename, function.__code__.co_firstlineno)
-
-
 def codes_in(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:
@@ -59,10 +55,17 @@ def codes_in(code: CodeType) -> Iterator[CodeType]:
             yield from codes_in(constant)
 
 
-def reachable(start: Iterable[object], names: Iterable[str], owners: Iterable[object]) -> Iterator[FunctionType]:
+def names_in(function: FunctionType) -> list[str]:
+    return [name for code in codes_in(function.__code__) for name in code.co_names]
+
+
+def reachable(
+    start: Iterable[object], names: Iterable[str], owners: Iterable[object], read: Collection[str] = ()
+) -> Iterator[FunctionType]:
     """The user's functions that may run, going by names alone: any name may be an attribute of any owner.
 
     `start` holds functions, descriptors and constants. The class of a constant that is met is an owner too.
+    The names in `read` are not called, so they run a property but no method.
     """
     pending, wanted = [*owners, *start], dict.fromkeys(names)
     seen: dict[int, object] = {}
@@ -72,9 +75,9 @@ def reachable(start: Iterable[object], names: Iterable[str], owners: Iterable[ob
         if id(held) not in seen:
             seen[id(held)] = held
             if isinstance(held, FunctionType):
-                if not site_of_code(held).is_library:
+                if not Site(held.__code__.co_filename, 0).is_library:
                     yield held
-                    used = [name for code in codes_in(held.__code__) for name in code.co_names]
+                    used = names_in(held)
                     wanted |= dict.fromkeys(used)
                     pending += [held.__globals__[name] for name in used if name in held.__globals__]
                 pending += closure_of(held).values()
@@ -85,7 +88,9 @@ def reachable(start: Iterable[object], names: Iterable[str], owners: Iterable[ob
             else:
                 pending += _wrapped(held)
         if not pending:
-            found = (scope[name] for scope in scopes for name in wanted if name in scope)
+            found = [scope[name] for scope in scopes for name in wanted if name in scope]
+            others = (scope[name] for scope in scopes for name in read if name in scope)
+            found += [item for item in others if not isinstance(item, FunctionType)]
             pending = [item for item in found if id(item) not in seen]
 
 
