@@ -259,10 +259,10 @@ def test_a_size_that_cpython_reads_is_not_left_open_in_a_proof(tmp_path, parts):
     assert "`pods`" in obstacle(lower(system))
 
 
-def test_a_module_that_was_edited_after_its_import_is_refused(tmp_path, monkeypatch):
-    helper = tmp_path / "edited_helper.py"
+def test_a_module_that_was_edited_after_its_import_is_refused(tmp_path, tmp_path_factory, monkeypatch):
+    helper = tmp_path_factory.mktemp("elsewhere") / "edited_helper.py"
     helper.write_text("def is_big(n):\n    return n > 1\n")
-    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.syspath_prepend(helper.parent)
     importlib.invalidate_caches()
     system = system_of(tmp_path, model("w.hit = is_big(w.n)", "from edited_helper import is_big"))
     helper.write_text("def is_big(n):\n    # Only the positions differ.\n    return n>1\n")
