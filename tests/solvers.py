@@ -4,17 +4,15 @@ import shutil
 import subprocess
 import sysconfig
 
-import pytest
+from exporting import program
 
 SOLVERS = {"z3": [], "cvc5": ["--incremental"]}
 
 
 def answers(solver, path):
     # The z3 program comes with its Python package, whose environment may not be activated.
-    program = shutil.which(solver, path=sysconfig.get_path("scripts")) or shutil.which(solver)
-    if program is None:
-        pytest.skip(f"{solver} is not installed; .ci/run installs it")
-    done = subprocess.run([program, *SOLVERS[solver], path], capture_output=True, text=True, check=False)
+    found = shutil.which(solver, path=sysconfig.get_path("scripts")) or program(solver)
+    done = subprocess.run([found, *SOLVERS[solver], path], capture_output=True, text=True, check=False)
     assert (done.returncode, done.stderr) == (0, ""), done.stdout
     return done.stdout.splitlines()
 
