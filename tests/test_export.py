@@ -84,6 +84,26 @@ def test_itf_of_a_lasso_has_each_state_of_the_loop_once(export, tmp_path, loop, 
     assert (read.loop, [state.values["lamp"].split()[0] for state in read.states]) == (loop, lamps)
 
 
+def test_quint_gets_its_own_none_and_the_action_taken(cli, trace):
+    none = {"tag": "None", "value": {"#tup": []}}
+    document, ordinary = (cli("export", trace, "--to", to) for to in ("quint", "itf"))
+    assert document.json["vars"] == [*ordinary.json["vars"], "mbt::actionTaken", "mbt::nondetPicks"]
+    states = document.json["states"]
+    assert [state.pop("mbt::actionTaken") for state in states] == ["init", "update_pod", "assume", "forget"]
+    picks = [state.pop("mbt::nondetPicks") for state in states]
+    assert picks[0] == dict.fromkeys(["pod", "node", "phase", "all_bound"], none)
+    given = {"pod": "pod1", "node": none, "phase": "Pending"}
+    assert picks[1] == picks[0] | {name: {"tag": "Some", "value": value} for name, value in given.items()}
+    assert '"Nothing"' in ordinary.out
+    assert states == json.loads(ordinary.out.replace('{"tag": "Nothing", "value": {}}', json.dumps(none)))["states"]
+
+
+def test_quint_gets_every_step_of_a_loop(cli, tmp_path):
+    trace = write_trace(tmp_path / "trace.jsonl", ON, OFF, ON, spec="lamp", loop=1)
+    document = cli("export", trace, "--to=quint", "--spec", write_lamp(tmp_path)).json
+    assert [state["mbt::actionTaken"] for state in document["states"][document["loop"] :]] == ["turn_off", "turn_on"]
+
+
 def test_a_loop_that_does_not_close_is_refused(cli, tmp_path):
     output = cli("export", write_trace(tmp_path / "t", ARRIVE, ASSUME, loop=1), "--to=itf")
     assert (output.status, output.out) == (2, "")

@@ -163,7 +163,7 @@ def _parser(command: str) -> _Parser:
             if command == "replay":
                 parser.format()
             else:
-                parser.add_argument("--to", type=str.lower, choices=["go", "itf", "mermaid"], required=True)
+                parser.add_argument("--to", type=str.lower, choices=["go", "itf", "quint", "mermaid"], required=True)
                 parser.add_argument("--out", type=Path, metavar="FILE", help="default: standard output")
     return parser
 

@@ -81,8 +81,8 @@ def export(arguments: Namespace) -> Status:
             raise UsageError(
                 f'"loop" is {file.loop} in {file.path}, but the steps after it do not return to that state'
             )
-        if arguments.to == "itf":
-            write(exports.itf(system, trace))
+        if arguments.to in ("itf", "quint"):
+            write(exports.itf(system, trace, for_quint=arguments.to == "quint"))
         elif arguments.to == "mermaid":
             write(exports.mermaid(system, trace, result.violations))
         else:

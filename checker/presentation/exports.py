@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from checker.language.errors import UsageError
+from checker.language.errors import UsageError, printable
 from checker.language.shapes import ChoiceShape, IntShape, QueueShape, SetShape
-from checker.language.system import System
+from checker.language.system import Move, System
 from checker.presentation import columns, wording
 from checker.presentation.rendering import MARK, render, template_error
 from checker.results import confirm
@@ -21,6 +21,9 @@ from checker.results.trace_file import configuration_json, steps_json
 from checker.results.verdicts import Trace
 
 _NOTE_WIDTH = 60
+# itf-py can read neither the tag None nor an empty tuple in a variant, which is what Quint writes.
+_NOTHING = {"tag": "Nothing", "value": {}}
+_QUINT_NONE = {"tag": "None", "value": {"#tup": []}}
 
 
 def go_templates(system: System) -> Path:
@@ -60,8 +63,9 @@ def _go(system: System, kind: str, **values: Any) -> str:
         raise template_error(error, folder / name) from None
 
 
-def itf(system: System, trace: Trace) -> str:
-    """The Informal Trace Format. An optional value is a variant, Some or Nothing."""
+def itf(system: System, trace: Trace, for_quint: bool = False) -> str:
+    """The Informal Trace Format. For Quint, it is as `quint run --mbt` writes it."""
+    absent = _QUINT_NONE if for_quint else _NOTHING
     schema = schema_of(system.shape)
     assert isinstance(schema, dict)
     metas: list[dict[str, Any]] = [
@@ -69,16 +73,22 @@ def itf(system: System, trace: Trace) -> str:
         *({"action": s.move.action.name, "args": system.args_json(s.move)} for s in trace.steps),
     ]
     states = [
-        {"#meta": {"index": index, **meta}} | _itf_value(schema, system.state_json(state))
+        {"#meta": {"index": index, **meta}} | _itf_value(schema, system.state_json(state), absent)
         for index, (meta, state) in enumerate(zip(metas, trace.states, strict=True))
     ]
+    if for_quint:
+        moves = [None, *(step.move for step in trace.steps)]
+        states = [state | _action_taken(system, move) for state, move in zip(states, moves, strict=True)]
     description = f"{MARK} {wording.configuration_text(system)}"
     document = {
         "#meta": {"format": "ITF", "description": description, "source": system.spec.name},
-        "vars": list(schema),
+        "vars": [name for name in states[0] if name != "#meta"] if for_quint else list(schema),
     }
     if trace.loop is None:
         return json.dumps(document | {"states": states}) + "\n"
+    if for_quint and trace.loop < len(trace.steps):
+        # The step that closes the loop is named only in the last state, so that stays, and the loop starts one later.
+        return json.dumps(document | {"states": states, "loop": trace.loop + 1}) + "\n"
     # A loop returns to its first state, which ITF does not write again.
     return (
         json.dumps(document | {"states": states[:-1] if trace.loop < len(trace.steps) else states, "loop": trace.loop})
@@ -86,18 +96,27 @@ def itf(system: System, trace: Trace) -> str:
     )
 
 
-def _itf_value(schema: Schema, value: Any) -> Any:
+def _action_taken(system: System, move: Move | None) -> dict[str, Any]:
+    """Quint lists the parameters of every action in each state. Those of the one that was taken are Some."""
+    picks: dict[str, Any] = {name: _QUINT_NONE for shapes in system.parameters.values() for name in shapes}
+    if move is not None:
+        shapes = system.parameters[move.action.function]
+        for name, value in system.args_json(move).items():
+            picks[name] = {"tag": "Some", "value": _itf_value(shapes[name], value, _QUINT_NONE)}
+    return {"mbt::actionTaken": "init" if move is None else move.action.name, "mbt::nondetPicks": picks}
+
+
+def _itf_value(schema: Schema, value: Any, absent: object) -> Any:
     if isinstance(schema, Keyed):
-        return {"#map": [[key, _itf_value(schema[key], item)] for key, item in value.items()]}
+        return {"#map": [[key, _itf_value(schema[key], item, absent)] for key, item in value.items()]}
     if isinstance(schema, dict):
-        return {name: _itf_value(schema[name], item) for name, item in value.items()}
+        return {name: _itf_value(schema[name], item, absent) for name, item in value.items()}
     if isinstance(schema, SetShape):
         return {"#set": value}
     if isinstance(schema, QueueShape):
-        return [_itf_value(schema_of(schema.item), item) for item in value]
+        return [_itf_value(schema_of(schema.item), item, absent) for item in value]
     if isinstance(schema, ChoiceShape) and schema.optional:
-        # itf-py can read neither the tag None nor an empty tuple in a variant.
-        return {"tag": "Nothing", "value": {}} if value is None else {"tag": "Some", "value": value}
+        return absent if value is None else {"tag": "Some", "value": value}
     return {"#bigint": str(value)} if isinstance(schema, IntShape) else value
 
 
@@ -141,6 +160,7 @@ def mermaid(system: System, trace: Trace, violations: Sequence[Violation]) -> st
 
 def _escaped(text: str) -> str:
     """Anything that could mean something to Mermaid, or to the HTML it makes, becomes an entity code."""
+    text = printable(" ".join(text.split()))
     # Mermaid reads `wrap:` as an option, and `style x:#...;` as a colour.
-    text = re.sub(r"[^\w .,()=+/→:\[\]-]|:(?! )|(?<=wrap):", lambda found: f"#{ord(found[0])};", " ".join(text.split()))
+    text = re.sub(r"[^\w .,()=+/→:\[\]-]|:(?! )|(?<=wrap):", lambda found: f"#{ord(found[0])};", text)
     return text or "#32;"
