@@ -11,7 +11,7 @@ from seeding import lengths
 from solvers import assert_confirmed
 from test_cache_spec import SHORTEST
 
-from checker.engines.proof import session
+from checker.engines.smt import watch
 from checker.engines.smt.solver import Answer, Solver
 from checker.results import proving
 from checker.results.checking import check
@@ -311,8 +311,9 @@ def test_a_time_limit_in_the_search_is_inconclusive(cli):
 
 
 def test_a_time_limit_in_the_proof_is_inconclusive(cli, tmp_path, monkeypatch):
-    for module in (session, proving):
-        monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + 7200))
+    late = SimpleNamespace(monotonic=lambda: time.monotonic() + 7200)
+    for module in (watch, proving):
+        monkeypatch.setattr(module, "time", late)
     result = cli("prove", "--spec", write_spec(tmp_path, MUTEX), "--timeout=3600", "--format=json")
     [entry] = result.json["runs"][0]["properties"]
     assert (result.status, entry["verdict"]) == (3, "inconclusive")

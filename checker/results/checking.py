@@ -30,7 +30,9 @@ def check_all(systems: Sequence[System], options: Options) -> list[Run]:
                 return _solve(system, model, options)
             if options.engine is Engine.EXPLORE:
                 return explore(system, model, options)
-            cross_check = CrossCheck(model, options.symmetric(model), options.depth, len(system.moves))
+            cross_check = CrossCheck(
+                model, options.symmetric(model), options.depth, len(system.moves), options.limits().memory
+            )
             second_opinions.append((threads.enter_context(cross_check), explore(system, model, options)))
             return second_opinions[-1][1]
 
@@ -60,7 +62,7 @@ def run_each(systems: Sequence[System], run: Callable[[System], Run]) -> list[Ru
 
 def _solve(system: System, model: Model, options: Options) -> Run:
     assert options.depth is not None
-    search = BoundedSearch(model, options.symmetric(model), options.depth)
+    search = BoundedSearch(model, options.symmetric(model), options.depth, memory=options.limits().memory)
     run = Run(system, options.depth, [])
     try:
         search.run()
@@ -70,7 +72,8 @@ def _solve(system: System, model: Model, options: Options) -> Run:
         confirm.raise_error(system, confirm.trace_of(system, search.found[Halt.ERROR].moves))
     run.covered_depth = run.z3_depth = search.covered_depth
     if search.covered_depth < options.depth:
-        run.cut_short = cut_short(Cut.INTERRUPT.value if run.interrupted else "z3 gave up", search.covered_depth)
+        cause = Cut.MEMORY.value if search.is_out_of_memory else "z3 gave up"
+        run.cut_short = cut_short(Cut.INTERRUPT.value if run.interrupted else cause, search.covered_depth)
     doubt = run.cut_short
     if Halt.BOUND in search.found:
         doubt = doubt or confirm.exceeded_bound(system, confirm.trace_of(system, search.found[Halt.BOUND].moves))

@@ -1,11 +1,12 @@
 """z3's second opinion on the explorer, worked out on another thread while the explorer runs."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
 from types import TracebackType
 from typing import Self
 
 from checker.engines.smt.bounded import BoundedSearch
+from checker.engines.smt.watch import start
 from checker.ir.nodes import Halt, Model
 from checker.language.errors import InternalError
 from checker.language.shapes import Domain
@@ -18,20 +19,18 @@ MAX_MOVES = 1_000
 
 
 class CrossCheck:
-    def __init__(self, model: Model, symmetric: Sequence[Domain], depth: int | None, moves: int) -> None:
+    def __init__(self, model: Model, symmetric: Sequence[Domain], depth: int | None, moves: int, memory: int) -> None:
         depth = MAX_DEPTH if depth is None else min(depth, MAX_DEPTH)
-        self._search = BoundedSearch(model, symmetric, depth if moves <= MAX_MOVES else -1, EFFORT)
-        self._thread = ThreadPoolExecutor(1)
+        self._search = BoundedSearch(model, symmetric, depth if moves <= MAX_MOVES else -1, EFFORT, memory)
+        self._work: Future[None] = Future()
 
     def __enter__(self) -> Self:
-        self._work = self._thread.submit(self._search.run)
+        start(self._search.run, self._work)
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
-        while not self._work.done():
-            self._search.cancel()
-            wait([self._work], timeout=0.01)
-        self._thread.shutdown()
+        self._search.cancel()
+        wait([self._work])
 
     def compare(self, run: Run) -> None:
         """z3 must find the same properties false, at the same lengths, as deep as its budget goes."""
@@ -39,7 +38,10 @@ class CrossCheck:
         if run.covered_depth != run.depth:
             # One step past the last level, since a step property can fail on the way out of it.
             search.depth = min(search.depth, run.covered_depth + 1)
-        self._work.result()
+        try:
+            self._work.result()
+        except MemoryError:  # there was no room for the thread
+            search.is_out_of_memory = True
         depth = min(search.covered_depth, search.depth)
         if Halt.ERROR in search.found:
             raise InternalError("z3 meets an error in the model that the explorer does not")
@@ -65,7 +67,9 @@ class CrossCheck:
             if known.kind.needs_graph and known.name not in run.system.spec.probes
         ]:
             run.notes.append(f"z3 does not search for cycles, so only the explorer checked {', '.join(unchecked)}.")
-        if depth < 0:
+        if search.is_out_of_memory and search.covered_depth < search.depth:
+            run.notes.append("z3 stopped its cross-check early, as the memory limit was reached.")
+        elif depth < 0:
             run.notes.append("z3 could not cross-check this run within its budget.")
-        else:
+        if depth >= 0:
             run.z3_depth = depth

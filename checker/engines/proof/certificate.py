@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from checker.engines.proof.induction import Proof
 from checker.engines.proof.smtlib import comment, connect
-from checker.engines.proof.theory import Ground, Obligation
+from checker.engines.proof.theory import Ground, Obligation, Theory, index_variables, now, variables_for
+from checker.ir.nodes import Type
 
 FORMAT = 1
 
@@ -24,6 +25,7 @@ _READING = """\
 def certificate(proof: Proof, subject: str) -> str:
     lemmas = [replace(lemma, name=f"lemma.{number}") for number, lemma in enumerate(proof.lemmas, 1)]
     proof, theory = replace(proof, lemmas=lemmas), proof.theory
+    theory.writer.gives_hints = proof.is_quantified or theory.quantifier_depth > 1
     body = ["", "; ---- The invariants ----"]
     for formula in proof.invariants + proof.lemmas:
         body += ["", comment(f"{formula.name}: {formula.summary}"), *theory.define(formula)]
@@ -38,13 +40,33 @@ def certificate(proof: Proof, subject: str) -> str:
         "",
         "(set-logic ALL)",
     ]
-    return "\n".join([*head, *theory.declarations(proof.witnesses), *body, ""])
+    hints = list(_hint_declarations(theory)) if theory.writer.gives_hints else []
+    return "\n".join([*head, *theory.declarations(proof.witnesses), *hints, *body, ""])
+
+
+def _types(theory: Theory) -> list[Type]:
+    return [bool, int, *theory.writer.domains]
+
+
+def _hint_declarations(theory: Theory) -> Iterator[str]:
+    writer = theory.writer
+    yield "; try.* is true of everything. It only tells a solver which terms to try for a quantifier."
+    for variable in variables_for(_types(theory)):
+        yield f"(declare-fun {writer.hint_name(variable.type)} ({writer.sort(variable.type)}) Bool)"
+        yield f"(assert (forall ({writer.binders([variable])}) {writer.hint(variable)}))"
+    for var in theory.model.variables:
+        if var.type is not bool and (index := index_variables(var)):
+            cell = now(var, tuple(index))
+            yield f"(assert (forall ({writer.binders(index)}) (! {writer.hint(cell)} :pattern ({writer.text(cell)}))))"
 
 
 def _section(proof: Proof, obligation: Obligation) -> Iterator[str]:
     theory, goals = proof.theory, proof.goals(obligation)
-    ground = Ground(theory, obligation, proof.witnesses)
+    ground = Ground(theory, obligation, proof.witnesses, proof.is_quantified)
     yield from ("", comment(f"---- {obligation.summary} ----"), "(push 1)", *theory.setup(obligation, ground))
+    if theory.writer.gives_hints:
+        hints = [theory.writer.hint(term) for kind in _types(theory) for term in ground.worth_trying(kind)]
+        yield f"(assert {connect('and', hints)})"
     if obligation.assumes_invariants:
         yield "; The invariants hold beforehand."
         for formula in proof.invariants + proof.lemmas:

@@ -16,6 +16,7 @@ from checker.engines.proof.unbounded import is_member
 from checker.engines.proof.views import Atom, Cube, States, Views, atoms_over, cube_text, matches, template
 from checker.engines.smt import terms
 from checker.engines.smt.terms import Term
+from checker.engines.smt.watch import Stopped, Watch
 from checker.language.definition import Action, Property
 
 # By the number of members of each sort that a lemma may speak of.
@@ -26,6 +27,8 @@ MAX_ATOMS = 600
 @dataclass
 class Proof:
     theory: Theory
+    # Whether the invariants are assumed under a quantifier, as well as for particular terms.
+    is_quantified: bool
     proven: list[Property] = field(default_factory=list)
     # Why each of the others is not, and where its induction fails if that is the reason.
     failed: dict[Property, tuple[str, Defeat | None]] = field(default_factory=dict)
@@ -44,14 +47,21 @@ class Proof:
         return [known.action for known in self.theory.obligations if known.action and known not in self.possible]
 
 
-def prove(theory: Theory, properties: Collection[Property], states: States, deadline: float | None) -> Proof:
-    """Lemmas speak of one member of each sort. If that is not enough, of two."""
-    proof = _Induction(theory, properties, states, 1, deadline).run()
-    if theory.model.sorts and any(defeat for _, defeat in proof.failed.values()):
-        wider = _Induction(theory, properties, states, 2, deadline).run()
-        if len(wider.proven) > len(proof.proven):
-            return wider
-    return proof
+def prove(
+    theory: Theory, properties: Collection[Property], states: States, deadline: float | None, memory: int | None = None
+) -> Proof:
+    """Raises MemoryError when the process nears `memory` bytes, or can have no more."""
+    watch = Watch(memory, deadline)
+    proofs: list[Proof] = []
+    # Lemmas speak of one member of each sort. If that is not enough, of two.
+    for per_sort in (1, 2):
+        proofs.append(_Induction(theory, properties, states, per_sort, watch, is_quantified=False).run())
+        if proofs[-1].failed and theory.quantifier_depth:
+            proofs.append(_Induction(theory, properties, states, per_sort, watch, is_quantified=True).run())
+        is_defeated = any(defeat for proof in proofs for _, defeat in proof.failed.values())
+        if not (proofs[-1].failed and is_defeated and theory.model.sorts):
+            break
+    return max(proofs, key=lambda proof: len(proof.proven))
 
 
 class _GiveUp(Exception):
@@ -61,14 +71,20 @@ class _GiveUp(Exception):
 
 class _Induction:
     def __init__(
-        self, theory: Theory, properties: Collection[Property], states: States, per_sort: int, deadline: float | None
+        self,
+        theory: Theory,
+        properties: Collection[Property],
+        states: States,
+        per_sort: int,
+        watch: Watch,
+        is_quantified: bool,
     ) -> None:
-        self._states, self._deadline = states, deadline
+        self._states, self._watch = states, watch
         variables = template(theory.model, per_sort)
         before, afterwards = (atoms_over(theory.model, variables, state)[:MAX_ATOMS] for state in (now, after))
         self._template = Template(variables, before, afterwards)
         invariants = theory.typing + [known for known in theory.invariants if known.property in properties]
-        self._proof = proof = Proof(theory, list(properties), invariants=invariants)
+        self._proof = proof = Proof(theory, is_quantified, list(properties), invariants=invariants)
         claimed = (
             variable for known in theory.obligations for goal in proof.goals(known) for variable in goal.variables
         )
@@ -78,10 +94,12 @@ class _Induction:
 
     def run(self) -> Proof:
         proof, theory = self._proof, self._proof.theory
-        self._views = Views(self._template.before, self._template.variables, self._states)
         try:
+            self._watch.look()
+            self._views = Views(self._template.before, self._template.variables, self._states)
             sessions = [
-                Session(theory, known, self._template, proof.witnesses, self._deadline) for known in theory.obligations
+                Session(theory, known, self._template, proof.witnesses, self._watch, proof.is_quantified)
+                for known in theory.obligations
             ]
             while sum(map(self._settle, sessions)):
                 pass
@@ -89,7 +107,7 @@ class _Induction:
             proof.possible = [
                 known.obligation for known in sessions if known.can_happen(proof.invariants + proof.lemmas)
             ]
-        except Undecided:
+        except (Undecided, Stopped):
             self._abandon(proof.proven, ("z3 could not decide a step of the induction", None))
         except _GiveUp as failure:
             self._abandon(proof.proven, failure.why)

@@ -1,7 +1,6 @@
 """One obligation in a solver, asked again and again as the set of invariants changes."""
 
 import itertools
-import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from checker.engines.proof.views import Atom
 from checker.engines.smt import terms
 from checker.engines.smt.solver import Answer, Solver
 from checker.engines.smt.terms import Term
+from checker.engines.smt.watch import Watch
 from checker.language.shapes import Domain, label
 
 # In z3's own units, for one question.
@@ -20,7 +20,7 @@ _EFFORT = 20_000_000
 
 
 class Undecided(Exception):
-    """z3 answered neither way, or time ran out."""
+    """z3 answered neither way."""
 
 
 class Template(NamedTuple):
@@ -36,17 +36,18 @@ class Session:
         obligation: Obligation,
         template: Template,
         witnesses: Sequence[Term],
-        deadline: float | None,
+        watch: Watch,
+        is_quantified: bool,
     ) -> None:
-        self.obligation, self._theory, self._template, self._deadline = obligation, theory, template, deadline
-        self._ground = Ground(theory, obligation, witnesses)
-        self._solver = Solver()
+        self.obligation, self._theory, self._template = obligation, theory, template
+        self._ground = Ground(theory, obligation, witnesses, is_quantified)
+        self._solver = Solver("ALL", watch)
         self._switches: dict[tuple[Formula, bool], str] = {}
         self._questions = itertools.count()
         self._pending = theory.setup(obligation, self._ground) + self._view_function("view.now", template.before)
         if obligation.run is not None:
             self._pending += self._view_function("view.next", template.after)
-        self._solver.send("\n".join(["(set-logic ALL)", *theory.declarations(witnesses)]))
+        self._solver.send("\n".join(theory.declarations(witnesses)))
 
     def _view_function(self, name: str, atoms: Sequence[Atom]) -> list[str]:
         """A bit for each atom, and above them one that says whether the variables are members."""
@@ -76,10 +77,7 @@ class Session:
             "\n".join([*self._pending, f"(declare-const {question} Bool)(assert (=> {question} {condition}))"])
         )
         self._pending = []
-        seconds = 0 if self._deadline is None else self._deadline - time.monotonic()
-        if self._deadline is not None and seconds <= 0:
-            raise Undecided
-        answer = self._solver.check(" ".join([question, *assumed]), effort=_EFFORT, seconds=seconds)
+        answer = self._solver.check([question, *assumed], effort=_EFFORT)
         if answer is Answer.UNKNOWN:
             raise Undecided
         return answer is Answer.SAT
@@ -100,7 +98,7 @@ class Session:
             or self._is_satisfiable(invariants, fails)
         ):
             raise Undecided
-        values = self._solver.values(switches)
+        values = self._values([f"(ite {switch} #b1 #b0)" for switch in switches], 1)
         if len(values) != len(goals) or not any(values):
             raise Undecided  # an empty list would pass for a proof
         return list(itertools.compress(goals, values))
@@ -116,7 +114,12 @@ class Session:
     def _views(self, function: str, choices: Sequence[tuple[Term, ...]]) -> list[int]:
         calls = [application(function, map(self._theory.writer.text, choice)) for choice in choices]
         valid = 1 << len(self._template.before)
-        return [view - valid for view in self._solver.values(calls) if view >= valid]
+        return [view - valid for view in self._values(calls, valid.bit_length()) if view >= valid]
+
+    def _values(self, vectors: Sequence[str], bits: int) -> list[int]:
+        """Asked for as one bit-vector, since each term that z3 evaluates has a price. Empty if it cannot."""
+        packed = self._solver.values([connect("concat", vectors[::-1])]) if vectors else []
+        return [number >> bits * place & (1 << bits) - 1 for number in packed for place in range(len(vectors))]
 
     def defeat(self) -> Defeat:
         """The last counterexample, as far as it concerns the arguments and the witnesses."""

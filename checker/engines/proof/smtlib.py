@@ -51,6 +51,8 @@ class Writer:
         self._names: dict[object, str] = {}
         self._taken: set[str] = set()
         self.domains: dict[Domain, None] = {}
+        # Whether quantifiers say which terms to try. Unaided, cvc5 gives up on "for all ... there is ...".
+        self.gives_hints = False
 
     def name(self, wanted: str, key: object = None) -> str:
         """A legal symbol of its own. Each has a dot or a mark in it, so that none is a reserved word."""
@@ -119,6 +121,19 @@ class Writer:
     def binders(self, variables: Sequence[Term]) -> str:
         return " ".join(f"({self.text(variable)} {self.sort(variable.type)})" for variable in variables)
 
+    def hint_name(self, kind: Type) -> str:
+        return self.name(f"try.{self.sort(kind)}")
+
+    def hint(self, term: Term) -> str:
+        """True of everything. It marks a term as one to try for the variables of its type."""
+        return application(self.hint_name(term.type), [self.text(term)])
+
+    def quantified(self, quantifier: str, variables: Sequence[Term], body: str) -> str:
+        if self.gives_hints:
+            hints = " ".join(map(self.hint, variables))
+            body = f"(! ({'and' if quantifier == 'exists' else '=>'} {hints} {body}) :pattern ({hints}))"
+        return f"({quantifier} ({self.binders(variables)}) {body})"
+
     def _define(self, name: str, variables: Sequence[Term], kind: Type, body: str) -> str:
         gap = " " if len(body) < _SHORT else "\n  "
         return f"(define-fun {name} ({self.binders(variables)}) {self.sort(kind)}{gap}{body})"
@@ -131,7 +146,7 @@ class Writer:
         if term.op == "symbol":
             return application(self.name(str(term.data)), args)
         if term.op == "exists":
-            return f"(exists ({self.binders(term.args[:1])}) {args[1]})"
+            return self.quantified("exists", term.args[:1], args[1])
         if term.op in ("and", "or"):
             nested = f"({term.op} "
             args = [text[len(nested) : -1] if text.startswith(nested) else text for text in args]

@@ -3,7 +3,8 @@
 The state is a set of functions, `now.*`. An obligation defines `next.*` from them, assumes the
 invariants of `now`, and asks whether something can be false afterwards. The invariants are assumed
 for particular terms rather than under a quantifier. That is weaker, so it is sound, and it leaves
-nothing to a solver's heuristics.
+nothing to a solver's heuristics. Where "there is a member that ..." names members for which the
+invariants are needed in turn, no list of terms is enough, and they are assumed under a quantifier too.
 """
 
 import itertools
@@ -175,6 +176,22 @@ class Theory:
         claims = [self._claim(check, {}, now) for check in self._checks(Kind.AT_REST)]
         return Obligation("at.rest", "No internal action is enabled.", premises=premises, claims=claims)
 
+    def roots(self, obligation: Obligation) -> list[Term]:
+        """The terms that an obligation is made of, without the invariants that it assumes."""
+        formulas = [*obligation.premises, *obligation.claims, *(self.invariants if obligation.run else ())]
+        roots = [known.after for known in formulas]
+        if run := obligation.run:
+            roots += [run.read(var, tuple(index_variables(var))) for var in self.model.variables]
+        return roots
+
+    @property
+    def quantifier_depth(self) -> int:
+        depths: dict[Term, int] = {}
+        roots = (root for obligation in self.obligations for root in self.roots(obligation))
+        for term in terms.bottom_up(roots):
+            depths[term] = (term.op == "exists") + max((depths[part] for part in term.args), default=0)
+        return max(depths.values(), default=0)
+
     def declarations(self, witnesses: Sequence[Term]) -> list[str]:
         writer = self.writer
         lines = ["; The state before a step."]
@@ -220,8 +237,8 @@ class Theory:
 class Ground:
     """The terms for which an obligation assumes a formula: witnesses, arguments, and what their fields name."""
 
-    def __init__(self, theory: Theory, obligation: Obligation, witnesses: Sequence[Term]) -> None:
-        self._writer = theory.writer
+    def __init__(self, theory: Theory, obligation: Obligation, witnesses: Sequence[Term], is_quantified: bool) -> None:
+        self._writer, self._is_quantified = theory.writer, is_quantified
         self.examples = _examples(theory, obligation, witnesses)
         self.near = [*witnesses, *obligation.arguments.values(), *self.examples]
         self._named = [
@@ -238,16 +255,22 @@ class Ground:
         return list(itertools.islice(itertools.product(*options), _MAX_INSTANCES))
 
     def instances(self, formula: Formula) -> list[str]:
-        name = self._writer.name(formula.name)
-        return [application(name, map(self._writer.text, values)) for values in self.tuples(formula.variables)]
+        writer, name = self._writer, self._writer.name(formula.name)
+        texts = [application(name, map(writer.text, values)) for values in self.tuples(formula.variables)]
+        if self._is_quantified and formula.variables:
+            general = application(name, map(writer.text, formula.variables))
+            texts.append(writer.quantified("forall", formula.variables, general))
+        return texts
+
+    def worth_trying(self, kind: Type) -> list[Term]:
+        constants = range(len(kind) + 1) if isinstance(kind, Domain) and not kind.is_sort else ()
+        terms_near = _options(kind, self.near + self._named)
+        return list(dict.fromkeys([*terms_near, *(terms.const(code, kind) for code in constants)]))
 
 
 def _examples(theory: Theory, obligation: Obligation, witnesses: Sequence[Term]) -> dict[Term, Term]:
     """For each "there is a member that ..." a new constant, and the fact that it is one if any is."""
-    formulas = [*obligation.premises, *obligation.claims, *(theory.invariants if obligation.run else ())]
-    roots = [known.after for known in formulas]
-    if run := obligation.run:
-        roots += [run.read(var, tuple(index_variables(var))) for var in theory.model.variables]
+    roots = theory.roots(obligation)
     variables = {term for term in terms.bottom_up(roots) if term.op == "variable"}
     chosen = {variable: witness(variable) for variable in variables if witness(variable) in witnesses}
     pending = [terms.substitute(root, chosen) for root in roots]

@@ -1,7 +1,7 @@
 """Writes formulas over finite domains as SMT-LIB bit-vectors."""
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from checker.engines.smt.terms import Term, bottom_up
 from checker.ir.exprs import FOLD
@@ -14,9 +14,11 @@ _OPERATORS = {"eq": "=", "lt": "bvslt", "le": "bvsle", "add": "bvadd", "sub": "b
 class BitVectors:
     """Integers all get one width, enough for any value that the formulas can compute."""
 
-    def __init__(self, roots: Iterable[Term], ranges: Mapping[Term, range]) -> None:
+    def __init__(self, roots: Iterable[Term], ranges: Mapping[Term, range], look: Callable[[], None]) -> None:
+        self._look = look
         spans: dict[Term, tuple[int, int]] = {}
         for term in bottom_up(roots):
+            look()
             if term.type is int:
                 spans[term] = _span(term, spans, ranges)
         ends = [*itertools.chain(*spans.values()), *(end for known in ranges.values() for end in (known[0], known[-1]))]
@@ -37,6 +39,7 @@ class BitVectors:
         texts: dict[Term, str] = {}
         lines: list[str] = []
         for term in bottom_up(named.values()):
+            self._look()
             text = self._text(term, [texts[argument] for argument in term.args])
             if term.args:
                 lines.append(f"(define-fun {prefix}{len(lines)} () {self.sort(term.type)} {text})")

@@ -1,13 +1,22 @@
-"""Talks SMT-LIB to z3. The only module that imports it."""
+"""Talks SMT-LIB to z3. The only module that imports it.
 
-import re
-import threading
-from concurrent.futures import ThreadPoolExecutor, wait
+Only declarations and assertions go as text. `set-option`, like `z3.set_param`, changes every context in the
+process, and so the work of a caller who uses z3 too.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from enum import Enum
+from typing import Any, TypeVar
 
+from checker.engines.smt.watch import Watch
 from checker.language.errors import InternalError
 
-_helper = ThreadPoolExecutor(1)
+T = TypeVar("T")
+
+# z3 cannot be interrupted while it reads, so it is given about this many characters at a time.
+_PIECE = 200_000
+_NO_TIMEOUT = 2**32 - 1
 
 
 class Answer(Enum):
@@ -17,51 +26,108 @@ class Answer(Enum):
 
 
 class Solver:
-    """A session with a context of its own, so that its answers do not depend on earlier ones."""
+    """A session with a context of its own, so that its answers do not depend on earlier ones.
 
-    def __init__(self) -> None:
+    Any method may raise what the watch raises.
+    """
+
+    def __init__(self, logic: str, watch: Watch) -> None:
+        watch.look()
         import z3
 
-        # Otherwise z3 would take Ctrl-C for itself and answer "unknown".
-        z3.set_param("ctrl_c", False)
-        self._z3, self._context = z3, z3.Context()
+        self._z3, self._watch = z3, watch
+        self._model: Any = None
+        self._unread: list[str] = []
+        self._constants: dict[str, Any] = {}
+        self.effort_spent = 0
+        with self._errors():
+            # Spelt out, since the defaults are whatever a caller has set for the process.
+            self._context = z3.Context(model=True, proof=False, rlimit=0, timeout=_NO_TIMEOUT)
+            self._parser = z3.ParserContext(self._context)
+            self._solver = z3.SolverFor(logic, self._context)
+            # Otherwise z3 would take Ctrl-C for itself and answer "unknown".
+            self._solver.set(ctrl_c=False)
 
-    def send(self, commands: str) -> str:
-        if threading.current_thread() is not threading.main_thread():
-            return self._evaluate(commands)
-        # The main thread only waits, so that Ctrl-C reaches it.
-        reply = _helper.submit(self._evaluate, commands)
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
         try:
-            return reply.result()
-        except KeyboardInterrupt:
-            while not wait([reply], timeout=0.01).done:
-                self.interrupt()
-            raise
-
-    def _evaluate(self, commands: str) -> str:
-        try:
-            return str(self._z3.Z3_eval_smtlib2_string(self._context.ref(), commands)).strip()
+            yield
         except self._z3.Z3Exception as error:
+            if _is_about_memory(str(error)):
+                raise MemoryError from None
             raise InternalError(f"z3 refused its input: {error}") from None
 
-    def interrupt(self) -> None:
-        self._context.interrupt()
+    def _watched(self, work: Callable[[], T]) -> T:
+        with self._errors():
+            return self._watch.run(work, self._interrupt)
 
-    def check(self, assumptions: str = "", *, effort: int = 0, seconds: float = 0) -> Answer:
+    def _interrupt(self) -> None:
+        with suppress(self._z3.Z3Exception):  # the error of the call that is being interrupted
+            self._context.interrupt()
+
+    def send(self, commands: str) -> None:
+        """Declarations, definitions and assertions. Only the first line of a command may start with a bracket."""
+        self._unread.append(commands)
+
+    def _read(self) -> None:
+        commands, self._unread = "\n".join(self._unread), []
+        for piece in _pieces(commands):
+            self._watch.look()
+            for assertion in self._parser.from_string(piece):
+                self._z3.Z3_solver_assert(self._context.ref(), self._solver.solver, assertion.as_ast())
+
+    def check(self, assumptions: Sequence[str], *, effort: int = 0) -> Answer:
         """`effort` is in z3's own units, which are the same on every machine. 0 is no limit."""
-        limits = f"(set-option :rlimit {effort})(set-option :timeout {int(seconds * 1000) + 1 if seconds else 0})"
-        reply = self.send(f"{limits}(check-sat-assuming ({assumptions}))(set-option :rlimit 0)")
-        return Answer(reply) if reply in ("sat", "unsat") else Answer.UNKNOWN
+        z3, context = self._z3, self._context.ref()
 
-    def effort_spent(self) -> int:
-        return int(re.findall(r"\d+", self.send("(get-info :rlimit)"))[0])
+        def solve() -> Answer:
+            self._model = None
+            self._read()
+            z3.Z3_update_param_value(context, "rlimit", str(effort))
+            new = [name for name in assumptions if name not in self._constants]
+            self._constants.update(zip(new, self._terms(new), strict=True))
+            # Through the C API, since z3's Python layer takes longer over many assumptions than z3 does.
+            assumed = (z3.Ast * len(assumptions))(*(self._constants[name].ast for name in assumptions))
+            result = z3.Z3_solver_check_assumptions(context, self._solver.solver, len(assumed), assumed)
+            answer = Answer(str(z3.CheckSatResult(result)))
+            if answer is Answer.UNKNOWN and _is_about_memory(self._solver.reason_unknown()):
+                raise MemoryError
+            with suppress(z3.Z3Exception):  # the count is left out while it is 0
+                self.effort_spent = int(self._solver.statistics().get_key_value("rlimit count"))
+            return answer
+
+        return self._watched(solve)
 
     def value_text(self, term: str) -> str:
         """The value as z3 writes it."""
-        return self.send(f"(eval {term} :completion true)")
+        return self._value_texts([term])[0]
 
-    def values(self, names: list[str]) -> list[int]:
-        """Booleans and bit-vectors, as unsigned numbers."""
-        reply = self.send(f"(get-value ({' '.join(names)}))") if names else ""
-        found = re.findall(r"\s(true|false|#[xb][0-9a-f]+)\)", reply)
-        return [int(text == "true") if text[0] != "#" else int("0" + text[1:], 0) for text in found]
+    def values(self, terms: Sequence[str]) -> list[int]:
+        """Booleans and bit-vectors, as unsigned numbers. What z3 cannot evaluate is left out."""
+        known = (text for text in self._value_texts(terms) if text in ("true", "false") or text[0] == "#")
+        return [int("0" + text[1:], 0) if text[0] == "#" else int(text == "true") for text in known]
+
+    def _value_texts(self, terms: Sequence[str]) -> list[str]:
+        def evaluate() -> list[str]:
+            if self._model is None:
+                self._model = self._solver.model()
+            return [self._model.eval(term, model_completion=True).sexpr() for term in self._terms(terms)]
+
+        return self._watched(evaluate)
+
+    def _terms(self, texts: Sequence[str]) -> list[Any]:
+        """The parser hands back only assertions, so each term is wrapped in one that no solver is given."""
+        wrapped = self._parser.from_string("".join(f"(assert (let ((t {text})) (= t t)))" for text in texts))
+        return [equation.arg(0) for equation in wrapped]
+
+
+def _pieces(commands: str) -> Iterator[str]:
+    start = 0
+    while (end := commands.find("\n(", start + _PIECE)) >= 0:
+        yield commands[start:end]
+        start = end
+    yield commands[start:]
+
+
+def _is_about_memory(message: str) -> bool:
+    return any(words in message for words in ("out of memory", "max. memory", "memout", "bad_alloc"))

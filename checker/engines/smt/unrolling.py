@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from checker.engines.smt import terms
 from checker.engines.smt.bitvectors import BitVectors
@@ -19,8 +19,9 @@ Goal = Property | Halt
 class Unrolling:
     """In the texts, {now} stands for the number of the state and {next} for the one after."""
 
-    def __init__(self, model: Model, symmetric: Sequence[Domain]) -> None:
-        self._model, self._symmetric = model, symmetric
+    def __init__(self, model: Model, symmetric: Sequence[Domain], look: Callable[[], None]) -> None:
+        """`look` is called often, and may raise to stop the work."""
+        self._model, self._symmetric, self._look = model, symmetric, look
         self._ranges: dict[Term, range] = {}
         cells = [(var, index) for var in model.variables for index in itertools.product(*map(range, var.extents))]
         self._cells = {cell: terms.symbol(f"c{n}_{{now}}", cell[0].type) for n, cell in enumerate(cells)}
@@ -48,7 +49,9 @@ class Unrolling:
         step = {self.step_goals[goal]: term for goal, term in step_goals.items()}
         step["taken_{now}"] = terms.any_of(map(self._taken, model.actions))
         step.update({f"c{n}_{{next}}": self._next(var, at) for n, (var, at) in enumerate(self._cells)})
-        self.encoding = writer = BitVectors([*initial.values(), *state.values(), *step.values()], self._ranges)
+        self.encoding = writer = BitVectors(
+            [*initial.values(), *state.values(), *step.values()], self._ranges, self._look
+        )
         inputs = "".join(f"(declare-const {term.data} {writer.sort(term.type)})" for term, _ in self._inputs.values())
         self.initial_text = writer.definitions(initial, "i")
         self.state_text = f"{inputs}\n{writer.definitions(state, 's{now}_')}(assert valid_{{now}})"
@@ -70,6 +73,7 @@ class Unrolling:
         }
 
     def _read(self, var: Var, index: Index) -> Term:
+        self._look()
         if var.storage is not Storage.STATE:
             return start_value(var)
 
@@ -90,6 +94,7 @@ class Unrolling:
         return terms.all_of([self._chosen[action], terms.negate(self._runs[action].halted)])
 
     def _next(self, var: Var, at: tuple[int, ...]) -> Term:
+        self._look()
         value = unchanged = self._cells[var, at]
         for action, run in self._runs.items():
             if (written := run.read(var, _constants(var, at))) is not unchanged:
@@ -102,6 +107,7 @@ class Unrolling:
             if action.internal:
                 inputs = list(self.arguments[action].values())
                 for codes in itertools.product(*(known.codes for known in routine.parameters)):
+                    self._look()
                     values = {term: terms.const(code, term.type) for term, code in zip(inputs, codes, strict=True)}
                     disabled.append(terms.substitute(self._runs[action].halts[Halt.DISABLED], values))
         return terms.all_of(disabled)
