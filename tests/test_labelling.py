@@ -128,3 +128,16 @@ def test_graphs_that_refinement_cannot_tell_apart(tmp_path):
     keys = [{key(renamed(edges)) for _ in range(3)} for edges in graphs]
     assert list(map(len, keys)) == [1] * len(graphs)
     assert len(set.union(*keys)) == len(graphs)
+
+
+def test_the_search_for_an_order_can_be_stopped(tmp_path):
+    system, chance = system_with(tmp_path, PEER, pods=8), random.Random(0)
+    model = lower(system)
+    program, states = Program(model, list(model.sorts)), [system.initial() for _ in range(5)]
+    for state in states:
+        pods = shuffled(chance, list(state.peer))
+        for one, other in rings(8):
+            state.peer[pods[one]] = pods[other]
+    with program.stopping():
+        assert len({program.key(state, True) for state in states}) > 1
+    assert len({program.key(state, True) for state in states}) == 1
