@@ -1,9 +1,7 @@
 """The public API for goroutines: the names in `__all__`."""
 
 from checker.goroutines.primitives import (
-    DEFAULT,
     NIL,
-    TIMER,
     Atomic,
     Channel,
     Mutex,
@@ -18,6 +16,7 @@ from checker.goroutines.primitives import (
     select,
     work,
 )
+from checker.goroutines.results import DEFAULT, TIMER
 from checker.goroutines.spec import GoSpec
 from checker.goroutines.state import GoState
 

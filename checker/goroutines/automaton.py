@@ -2,7 +2,8 @@
 
 import inspect
 import sys
-from collections.abc import Hashable, Iterator
+from collections import Counter
+from collections.abc import Container, Hashable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 from types import FrameType
@@ -10,9 +11,9 @@ from typing import Any, NamedTuple
 
 from checker.goroutines import operations
 from checker.goroutines.loops import LoopFinder, LoopWatcher, model_frames
-from checker.goroutines.operations import Operation, Verb
+from checker.goroutines.operations import GoObject, Operation, Verb
 from checker.goroutines.primitives import Mutex, Start, identity_of
-from checker.goroutines.snapshots import Globals
+from checker.goroutines.surroundings import Surroundings
 from checker.language.definition import site_of
 from checker.language.errors import ModelError, Site, raised_in_model
 
@@ -23,6 +24,9 @@ _MAX_TURNS, _MAX_LINES = 5_000, 200_000
 # A goroutine may lock again and again while others unlock. More write holds than this tell nothing new.
 _MAX_WRITE_HOLDS = 3
 _KEEP_LOCAL = "Keep what changes in local variables, or in a Variable or an Atomic."
+_CAPTURED = "has an argument or a captured variable that changes after it is started"
+_PASS_VALUES = f"Pass it values that stay as they are. {_KEEP_LOCAL}"
+_ARGUMENTS = "an argument"
 
 
 class Hold(NamedTuple):
@@ -41,17 +45,32 @@ class Node:
     following: list["Node | None"] = field(default_factory=list)
 
 
-def automaton(start: Start) -> list[Node]:
-    """The first node is where it starts. There is none if it takes no step."""
+class Automaton(NamedTuple):
+    # The first is where it starts. There is none if it takes no step.
+    nodes: list[Node]
+    # The Go objects that any run makes, and the most of each name that one run does.
+    made: list[GoObject]
+    most_made: Counter[str]
+    # The Go objects that it can reach from its globals and its arguments.
+    given: list[GoObject]
+
+
+def automaton(start: Start) -> Automaton:
     entry = Node(Operation(Verb.LOCAL, ""), "", (), ())
     tree = _Tree(start)
+    try:
+        if identity_of(start.function, start.args) != start.identity:
+            raise ModelError(f"the goroutine {start.name} {_CAPTURED}", _PASS_VALUES)
+        tree.surroundings.watch((start.function, start.args), _ARGUMENTS)
+    except ModelError as error:
+        raise error._at(site_of(inspect.unwrap(start.function))) from None
     pending: list[list[Node]] = [[entry]]
     while pending:
         path = pending.pop()
         if len(path[-1].following) < len(path[-1].operation.outcomes):
             pending.append(path)
             pending += _Run(tree, path).extend()
-    return _minimal(list(_reachable(entry))[1:])
+    return Automaton(_minimal(list(_reachable(entry))[1:]), tree.made, tree.most_made, tree.surroundings.go_objects())
 
 
 @dataclass
@@ -59,7 +78,9 @@ class _Tree:
     start: Start
     size: int = 0
     loops: LoopFinder = field(default_factory=LoopFinder)
-    globals: Globals = field(default_factory=Globals)
+    surroundings: Surroundings = field(default_factory=Surroundings)
+    made: list[GoObject] = field(default_factory=list)
+    most_made: Counter[str] = field(default_factory=Counter)
     # For each state at the top of a loop: the node and the outcome whose step follows it.
     turns: dict[Hashable, tuple[Node, int]] = field(default_factory=dict)
 
@@ -78,6 +99,11 @@ class _Run:
         self._choices.append(len(path[-1].following))
         self._holds: list[Hold] = []
         self.functions: list[str] = []
+        self.made: list[GoObject] = []
+        self.constants: Container[int] = tree.surroundings.objects
+        # What this run has shared with the goroutines that it started, and the names of their functions.
+        self._shared, self._children = Surroundings(self.constants), frozenset[str]()
+        self._line = "", 0
         self._has_ended, self._turns, self._lines = False, 0, 0
         self._refused: ModelError | None = None
 
@@ -85,7 +111,6 @@ class _Run:
         """Returns the path to each new node."""
         self.root, token = sys._getframe(), operations.recorder.set(self)
         try:
-            self._check_surroundings(thoroughly=False)
             last = self._call()
             if not self._has_ended:
                 self._link(last)
@@ -95,6 +120,8 @@ class _Run:
             operations.recorder.reset(token)
         if self._refused:
             raise self._refused._at(site_of(inspect.unwrap(self._tree.start.function)))
+        self._tree.made += self.made
+        self._tree.most_made |= Counter(known.name for known in self.made if hasattr(known, "name"))
         return [self._path[: end + 1] for end in range(len(self._known), len(self._path))]
 
     def _call(self) -> Node | None:
@@ -124,17 +151,17 @@ class _Run:
     def _link(self, node: Node | None) -> None:
         if self.is_replaying:
             raise self._unsteady()
-        self._check_surroundings(thoroughly=node is None or bool(node.following))
+        self._check_surroundings()
         self._path[-1].following.append(node)
 
-    def _check_surroundings(self, thoroughly: bool) -> None:
+    def _check_surroundings(self) -> None:
         """What a goroutine shares through Python is in no state, so a change to it would go unseen."""
-        start = self._tree.start
-        if name := self._tree.globals.changed(thoroughly):
+        if name := self._tree.surroundings.changed():
+            if name == _ARGUMENTS:
+                raise self._refusal(_CAPTURED, _PASS_VALUES)
             raise self._refusal(f"changes the global `{name}`", _KEEP_LOCAL)
-        if identity_of(start.function, start.args) != start.identity:
-            advice = f"Pass it values that stay as they are. {_KEEP_LOCAL}"
-            raise self._refusal("has an argument or a captured variable that changes after it is started", advice)
+        if name := self._shared.changed():
+            raise self._refusal(f"starts {name}, which {_CAPTURED}", _PASS_VALUES)
 
     def _unsteady(self) -> _Ended:
         return self._refusal("does something else when it is run again", _KEEP_LOCAL)
@@ -145,15 +172,21 @@ class _Run:
 
     def _refusal(self, problem: str, advice: str) -> _Ended:
         frame = next(model_frames(sys._getframe(), self.root), None)
-        site = Site(frame.f_code.co_filename, frame.f_lineno) if frame else None
+        site = Site(frame.f_code.co_filename, frame.f_lineno) if frame else Site(*self._line) if self._line[1] else None
         self._refused = self._refused or ModelError(f"the goroutine {self._tree.start.name} {problem}", advice, site)
         self._has_ended = True
         return _Ended()
 
     def on_call(self, frame: FrameType) -> None:
-        self._tree.globals.meet(frame)
+        self._tree.surroundings.meet(frame)
 
-    def on_line(self) -> None:
+    def on_error(self, error: ModelError, frame: FrameType) -> _Ended:
+        self._refused = self._refused or error._at(Site(frame.f_code.co_filename, frame.f_lineno))
+        self._has_ended = True
+        return _Ended()
+
+    def on_line(self, frame: FrameType) -> None:
+        self._line = frame.f_code.co_filename, frame.f_lineno
         self._lines += 1
         if self._lines > _MAX_LINES:
             raise self._endless()
@@ -164,13 +197,13 @@ class _Run:
         self._turns += 1
         if self._turns > _MAX_TURNS:
             raise self._endless()
-        key, here = (state, tuple(self._holds), tuple(self.functions)), self.history()
+        key, here = (state, tuple(self._holds), tuple(self.functions), self._children), self.history()
         if key not in self._tree.turns:
             self._tree.turns[key] = here
             return
         node, outcome = self._tree.turns[key]
         if (node, outcome) == here:
-            self._check_surroundings(thoroughly=True)
+            self._check_surroundings()
             raise self._refusal("loops for ever without taking a step", "Read something shared in the loop.")
         self._link(node.following[outcome])
         self._has_ended = True
@@ -190,6 +223,10 @@ class _Run:
             self._has_ended = True
             raise _Ended
         self._track_holds(operation)
+        if operation.verb is Verb.GO:
+            child = operation.target
+            self._shared.watch((child.function, child.args), child.name)
+            self._children |= {child.function.__qualname__}
         return operation.outcomes[self.history()[1]]
 
     def _new_node(self, operation: Operation) -> Node:

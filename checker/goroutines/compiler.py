@@ -51,6 +51,7 @@ class Compiler:
             probes={known.name: defined(known) for known in probes},
             narrator=GoroutineNarrator(program, suspicions),
             compiled_from=declared,
+            notes=(*declared.notes, *_merged(program)),
         )
 
     def _derive(self, config: Config) -> Program:
@@ -72,6 +73,14 @@ class Compiler:
             if service is not None and service not in self.services:
                 problem = f"{declared.name} does not list the service {service.name}, so no leak would be found"
                 raise ModelError(problem, "Add it to `services`.", declared.site)
+
+
+def _merged(program: Program) -> Iterator[str]:
+    if names := ", ".join(repr(known.name) for known in program.merged):
+        yield (
+            f"Objects with the same name are checked as one object, and several are made of: {names}. "
+            "If they are separate in Go, give each a name of its own."
+        )
 
 
 def _action_of(goroutine: Goroutine, functions: Mapping[str, Any]) -> Action:

@@ -7,12 +7,14 @@ A `for` over a range never repeats itself, but its branches meet again at the ne
 
 import ast
 import linecache
-from collections.abc import Hashable, Iterator
+from collections.abc import Container, Hashable, Iterator
 from functools import cache
 from types import CodeType, FrameType
 from typing import Any, NamedTuple, Protocol
 
-from checker.goroutines.snapshots import Snapshot, is_library
+from checker.goroutines import comparisons
+from checker.goroutines.contents import is_library
+from checker.goroutines.snapshots import Snapshot
 from checker.language.errors import ModelError, Site
 
 
@@ -20,6 +22,7 @@ class Listener(Protocol):
     """The run of a goroutine that is being watched."""
 
     root: FrameType
+    constants: Container[int]
 
     @property
     def is_replaying(self) -> bool: ...
@@ -28,7 +31,9 @@ class Listener(Protocol):
 
     def on_call(self, frame: FrameType) -> None: ...
 
-    def on_line(self) -> None: ...
+    def on_line(self, frame: FrameType) -> None: ...
+
+    def on_error(self, error: ModelError, frame: FrameType) -> BaseException: ...
 
     def on_turn(self, state: Hashable) -> None: ...
 
@@ -52,11 +57,24 @@ def _nodes(source: str) -> list[ast.While | ast.For | ast.ExceptHandler]:
     return [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.While | ast.For | ast.ExceptHandler)]
 
 
+@cache
+def _comparisons(source: str) -> dict[int, list[tuple[ast.expr, ast.expr]]]:
+    found: dict[int, list[tuple[ast.expr, ast.expr]]] = {}
+    for node in ast.walk(ast.parse(source)):
+        for pair in comparisons.pairs(node):
+            found.setdefault(pair[0].lineno, []).append(pair)
+    return found
+
+
+def _source(code: CodeType) -> str:
+    return "".join(linecache.getlines(code.co_filename))
+
+
 def _loops(code: CodeType) -> list[_Loop]:
     if code.co_name.startswith("<"):  # a lambda or a comprehension, perhaps in the head of a loop
         return []
     lines, loops = {line for *_, line in code.co_lines()}, []
-    for node in _nodes("".join(linecache.getlines(code.co_filename))):
+    for node in _nodes(_source(code)):
         head, site = range(node.lineno, node.body[0].lineno), Site(code.co_filename, node.lineno)
         if lines.isdisjoint([node.lineno, *head]):
             continue
@@ -75,15 +93,20 @@ def _is_range(node: ast.expr) -> bool:
     return isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "range"
 
 
+class _Function(NamedTuple):
+    loops: list[_Loop]
+    comparisons: dict[int, list[tuple[ast.expr, ast.expr]]]
+
+
 class LoopFinder:
-    """Remembers the loops of each function, for all the runs of a goroutine."""
+    """Remembers what the source of each function says, for all the runs of a goroutine."""
 
     def __init__(self) -> None:
-        self._found: dict[tuple[CodeType, str], list[_Loop]] = {}
+        self._found: dict[tuple[CodeType, str], _Function] = {}
 
-    def __call__(self, code: CodeType) -> list[_Loop]:
+    def __call__(self, code: CodeType) -> _Function:
         if (key := (code, code.co_filename)) not in self._found:
-            self._found[key] = _loops(code)
+            self._found[key] = _Function(_loops(code), _comparisons(_source(code)))
         return self._found[key]
 
 
@@ -98,18 +121,28 @@ class LoopWatcher:
         """A generator gets here each time it resumes, so no loop is closed across a `yield`."""
         if is_library(frame.f_code.co_filename):
             return None
-        self._run.on_call(frame)
-        loops = self._loops_of(frame.f_code)
+        try:
+            self._run.on_call(frame)
+            loops, compared = self._loops_of(frame.f_code)
+        except ModelError as error:
+            raise self._run.on_error(error, frame) from None
         # For each loop that is under way: how it was entered, and the turns that a `for` has taken.
         entries: dict[_Loop, tuple[Hashable, int]] = {}
         previous = 0
 
-        def on_line(frame: FrameType, event: str, _: object) -> Any:
+        def on_line(frame: FrameType, event: str, argument: Any) -> Any:
             nonlocal previous
-            if event == "line":
-                self._run.on_line()
-                for loop in loops:
-                    self._follow(frame, loop, previous, entries)
+            if event == "exception" and isinstance(argument[1], ModelError):
+                self._run.on_error(argument[1], frame)  # even if the goroutine catches it
+            elif event == "line":
+                self._run.on_line(frame)
+                try:
+                    for pair in compared.get(frame.f_lineno, ()):
+                        comparisons.check(*pair, frame)
+                    for loop in loops:
+                        self._follow(frame, loop, previous, entries)
+                except ModelError as error:
+                    raise self._run.on_error(error, frame) from None
                 previous = frame.f_lineno
             return on_line
 
@@ -137,7 +170,7 @@ class LoopWatcher:
         self._run.on_turn((entry, turns, variables))
 
     def _locals(self, frame: FrameType) -> Hashable:
-        snapshot = Snapshot()
+        snapshot = Snapshot(self._run.constants)
         return tuple(
             tuple((name, snapshot.of(value, name)) for name, value in sorted(known.f_locals.items()))
             for known in model_frames(frame, self._run.root)

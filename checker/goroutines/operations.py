@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextvars import ContextVar
 from enum import Enum, auto
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 from checker.language.errors import ModelError
 
@@ -41,12 +41,25 @@ class Operation(NamedTuple):
 
 class Recorder(Protocol):
     functions: list[str]
+    made: list["GoObject"]
 
     def perform(self, operation: Operation) -> Any:
         """Returns one of the operation's outcomes."""
 
 
 recorder: ContextVar[Recorder] = ContextVar("recorder")
+
+
+class GoObject:
+    """A lock, a variable, a channel or the like. A run keeps a list of those that it makes."""
+
+    name: str
+
+    def __new__(cls, *_: object, **__: object) -> Self:
+        made = super().__new__(cls)
+        if run := recorder.get(None):
+            run.made.append(made)
+        return made
 
 
 def current() -> Recorder:

@@ -5,9 +5,11 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Any, Generic, NamedTuple, NoReturn, TypeVar, cast
+from functools import lru_cache
+from typing import Any, Generic, NoReturn, TypeVar, cast
 
-from checker.goroutines.operations import Verb, current, perform
+from checker.goroutines.operations import GoObject, Verb, current, perform
+from checker.goroutines.results import Case, Outcome, Received, Selected
 from checker.goroutines.snapshots import Snapshot
 from checker.language.errors import ModelError
 from checker.language.shapes import label
@@ -26,7 +28,7 @@ def shown(value: object) -> str:
 
 
 @dataclass(frozen=True)
-class Mutex:
+class Mutex(GoObject):
     """sync.Mutex. Use it in a `with` block, or call lock and unlock."""
 
     name: str
@@ -64,7 +66,7 @@ class RWMutex(Mutex):
 
 
 @dataclass(frozen=True, init=False, eq=False)
-class Shared(Generic[T]):
+class Shared(GoObject, Generic[T]):
     name: str
     initial: T
     values: tuple[T, ...]
@@ -136,33 +138,14 @@ class Atomic(Shared[T]):
         return self._apply("Update()", change)
 
 
-class Case(NamedTuple):
-    """One case of a select."""
-
-    kind: str
-    channel: "Channel[Any] | None" = None
-    value: Any = None
-
-    def __str__(self) -> str:
-        if self.channel is None:
-            return self.kind
-        sent = "" if self.channel.values == (None,) else f" {shown(self.value)}"
-        return f"{self.channel.name} <-{sent}" if self.kind == "send" else f"<-{self.channel.name}"
-
-
-TIMER, DEFAULT = Case("timer"), Case("default")
-
-
-class Selected(NamedTuple):
-    """What a select did. `ok` is false for a receive from a closed channel."""
-
-    case: Case
-    value: Any = None
-    ok: bool = True
+@lru_cache(maxsize=4096, typed=True)
+def _case(kind: str, channel: "Channel[Any]", _identity: int, value: Any = None) -> Case:
+    """A channel gives the same object for the same case, so that `is` means what it seems to."""
+    return Case(kind, channel, value)
 
 
 @dataclass(frozen=True)
-class Channel(Generic[T]):
+class Channel(GoObject, Generic[T]):
     """`values` are what it can carry, with the zero value first. By default it is a `chan struct{}`."""
 
     name: str
@@ -179,18 +162,22 @@ class Channel(Generic[T]):
     def sending(self, value: T = cast(Any, None)) -> Case:  # noqa: B008
         if value not in self.values and self != NIL:
             raise ModelError(f"{self.name} cannot carry {value!r}", "Add it to the channel's `values`.")
-        return Case("send", self, value)
+        return _case("send", self, id(self), None if self == NIL else value)
 
     def receiving(self) -> Case:
-        return Case("receive", self)
+        return _case("receive", self, id(self))
+
+    def _text_of(self, case: Case) -> str:
+        sent = "" if self.values == (None,) else f" {shown(case.value)}"
+        return f"{self.name} <-{sent}" if case.kind == "send" else f"<-{self.name}"
 
     def send(self, value: T = cast(Any, None)) -> None:  # noqa: B008
         select(self.sending(value))
 
-    def recv(self, *, idle: bool = False) -> tuple[T, bool]:
+    def recv(self, *, idle: bool = False) -> Received[T]:
         """`value, ok := <-channel`. An `idle` wait is for work that may never come, and is no deadlock."""
         _, value, ok = select(self.receiving(), idle=idle)
-        return value, ok
+        return Received(value, ok)
 
     def close(self) -> None:
         if self == NIL:
@@ -200,6 +187,9 @@ class Channel(Generic[T]):
 
 class _NilChannel(Channel[Any]):
     """A class of its own, so that no channel is nil by its name."""
+
+    def __bool__(self) -> bool:
+        return False
 
 
 NIL: Channel[Any] = _NilChannel("nil")
@@ -217,15 +207,15 @@ def select(*cases: Case, idle: bool = False) -> Selected:
             continue
         if case.channel and case.kind == "receive":
             values = case.channel.values
-            outcomes += [*(Selected(case, value) for value in values), Selected(case, values[0], ok=False)]
+            outcomes += [*(Outcome(case, value) for value in values), Outcome(case, values[0], ok=False)]
         else:
-            outcomes.append(Selected(case))
+            outcomes.append(Outcome(case))
     text = str(cases[0]) if len(cases) == 1 else f"select {{{'; '.join(map(str, cases))}}}"
-    return cast(Selected, perform(Verb.SELECT, text, outcomes=list(dict.fromkeys(outcomes)), idle=idle))
+    return Selected(*perform(Verb.SELECT, text, outcomes=list(dict.fromkeys(outcomes)), idle=idle))
 
 
 @dataclass(frozen=True)
-class WaitGroup:
+class WaitGroup(GoObject):
     """sync.WaitGroup."""
 
     name: str
@@ -243,7 +233,7 @@ class WaitGroup:
 
 
 @dataclass(frozen=True)
-class Service:
+class Service(GoObject):
     """Goroutines that must all end once it has been stopped."""
 
     name: str

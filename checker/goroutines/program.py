@@ -2,14 +2,16 @@
 
 import keyword
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from checker.goroutines.automaton import Node, automaton
+from checker.goroutines.automaton import Automaton, Node, automaton
 from checker.goroutines.operations import Verb
 from checker.goroutines.primitives import Start
+from checker.goroutines.surroundings import Surroundings
 from checker.language.errors import ModelError
 
 MAX_GOROUTINES = 24
@@ -32,6 +34,8 @@ class Goroutine:
     nodes: list[Node]
     runs_at_first: bool
     is_spare: bool
+    # Whether nothing else ever runs its function with its arguments, before, beside or after it.
+    is_unique: bool
 
     @cached_property
     def positions(self) -> dict[Position, str]:
@@ -53,22 +57,29 @@ class Goroutine:
 
 class Program:
     def __init__(self, roots: Sequence[Start]) -> None:
+        traced: dict[Start, Automaton] = {}
         automata: dict[Start, list[Node]] = {}
         pending = list(roots)
         while pending:
             if (start := pending.pop(0)) not in automata:
-                automata[start] = automaton(start)
+                traced[start] = automaton(start)
+                automata[start] = traced[start].nodes
                 pending += [node.operation.target for node in automata[start] if node.operation.verb is Verb.GO]
                 _check_count(len(automata))
-        names = _Identifiers()
+        names, runs = _Identifiers(), _copies(automata, roots, beyond=1)
         self.goroutines = [
-            Goroutine(names.new(start.name), start, automata[start], copy < roots.count(start), copy > 0)
+            Goroutine(
+                names.new(start.name), start, automata[start], copy < roots.count(start), copy > 0, runs[start] == 1
+            )
             for start, count in _copies(automata, roots).items()
             for copy in range(count)
         ]
         _check_count(len(self.goroutines))
         names = _Identifiers()
         self.objects = {known: names.new(known.name) for known in _objects(automata.values())}
+        counts = _instances(traced, runs, roots)
+        # Those that stand for several of the user's objects.
+        self.merged = [known for known in self.objects if counts[known.name] > 1]
 
     def copies(self, start: Start) -> list[Goroutine]:
         return [known for known in self.goroutines if known.start == start]
@@ -98,12 +109,26 @@ def _objects(automata: Iterable[list[Node]]) -> Iterator[Any]:
                 raise ModelError(f"two different things are named {known.name!r}", "Rename one.", *node.sites[:1])
 
 
-def _copies(automata: dict[Start, list[Node]], roots: Sequence[Start]) -> dict[Start, int]:
-    """How many of each can be started, up to its `at_most`."""
+def _instances(traced: dict[Start, Automaton], runs: dict[Start, int], roots: Sequence[Start]) -> Counter[str]:
+    """How many objects have each name. One that is made again only because its goroutine is traced counts once."""
+    arguments = Surroundings()  # equal starts are traced once, but each has arguments of its own
+    arguments.watch([(start.function, start.args) for start in roots], "")
+    given = [*arguments.go_objects(), *(known for found in traced.values() for known in found.given)]
+    made = {id(known) for found in traced.values() for known in found.made}
+    counts = Counter({id(known): known.name for known in given if id(known) not in made}.values())
+    for start, found in traced.items():
+        counts.update({name: count * runs[start] for name, count in found.most_made.items()})
+    return counts
+
+
+def _copies(automata: dict[Start, list[Node]], roots: Sequence[Start], beyond: int = 0) -> dict[Start, int]:
+    """How many of each can be started, up to so many `beyond` its `at_most`."""
     statements = [
         node.operation.target for nodes in automata.values() for node in nodes if node.operation.verb is Verb.GO
     ]
-    limits = {start: max([0, *(known.at_most for known in statements if known == start)]) for start in automata}
+    limits = {
+        start: max([0, *(known.at_most + beyond for known in statements if known == start)]) for start in automata
+    }
     each = {
         (parent, child): _most_starts(nodes, child, limits[child])
         for parent, nodes in automata.items()

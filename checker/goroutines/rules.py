@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from checker.goroutines.automaton import Node
 from checker.goroutines.operations import Verb
-from checker.goroutines.primitives import DEFAULT, TIMER, Case, Selected, shown
+from checker.goroutines.primitives import shown
 from checker.goroutines.program import Goroutine, Position, Program
+from checker.goroutines.results import DEFAULT, TIMER, Case, Outcome
 
 
 class Remark(str):
@@ -115,7 +116,7 @@ class _Step:
             and outcome.case.kind == "receive"
             and outcome.ok
             and not outcome.case.channel.capacity
-            for other, node, _ in self._partners(Selected(outcome.case._replace(kind="send", value=outcome.value)))
+            for other, node, _ in self._partners(Outcome(outcome.case._replace(kind="send", value=outcome.value)))
         ]
         return either([*(rule.condition for rule in self.rules()), *senders])
 
@@ -213,19 +214,19 @@ class _Step:
             taken.append(rules.is_running(copy))
         yield Rule(taken, ["state.goroutines_beyond_at_most += 1"])
 
-    def _partners(self, wanted: Selected) -> Iterator[tuple[Goroutine, Node, int]]:
+    def _partners(self, wanted: Outcome) -> Iterator[tuple[Goroutine, Node, int]]:
         """Where another goroutine can meet this one on an unbuffered channel. Not both may have a default."""
         for other in self._rules.program.goroutines:
             for node in other.nodes if other is not self._goroutine else ():
                 outcomes = node.operation.outcomes
                 if node.operation.verb is Verb.SELECT and wanted in outcomes:
-                    if not (Selected(DEFAULT) in outcomes and Selected(DEFAULT) in self._operation.outcomes):
+                    if not (Outcome(DEFAULT) in outcomes and Outcome(DEFAULT) in self._operation.outcomes):
                         yield other, node, outcomes.index(wanted)
 
     def _receivers(self, send: Case) -> dict[Goroutine, list[Rule]]:
         rules, receive = self._rules, Case("receive", send.channel)
         found: dict[Goroutine, list[Rule]] = {}
-        for other, node, outcome in self._partners(Selected(receive, send.value)):
+        for other, node, outcome in self._partners(Outcome(receive, send.value)):
             effects = rules.note(other, node, str(receive)), rules.move(other, node.following[outcome])
             found.setdefault(other, []).append(Rule((rules.is_at(other, [Position(node)]),), effects))
         return found
@@ -263,7 +264,7 @@ class _Step:
                 own.append(self._rule(guard, [f"{buffer}.pop()"], number, text + got, choice))
             ready += [both(rule.guard) for rule in own]
             yield from own
-        if Selected(DEFAULT) in outcomes:
+        if Outcome(DEFAULT) in outcomes:
             # A partner may not have started to wait yet, nor a timer have fired, so neither rules this out.
-            number = outcomes.index(Selected(DEFAULT))
+            number = outcomes.index(Outcome(DEFAULT))
             yield self._rule([f"not {either(ready)}"], [], number, "select takes default", choices[DEFAULT])
