@@ -76,9 +76,9 @@ class Compiler:
 
 
 def _merged(program: Program) -> Iterator[str]:
-    if names := ", ".join(repr(known.name) for known in program.merged):
+    if names := " or ".join(repr(known.name) for known in program.merged):
         yield (
-            f"Objects with the same name are checked as one object, and several are made of: {names}. "
+            f"Objects with the same name are checked as one object, and several objects are named {names}. "
             "If they are separate in Go, give each a name of its own."
         )
 

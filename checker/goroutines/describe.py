@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from checker.goroutines.operations import Verb
+from checker.goroutines.ordering import Ordering, conflict
 from checker.goroutines.primitives import Mutex
 from checker.goroutines.program import Goroutine, Position, Program
 from checker.goroutines.state import PANIC, RACE
@@ -27,7 +28,8 @@ class GoroutineNarrator(Narrator):
         if broken == PANIC:
             return []
         if broken == RACE:
-            return [_sentence(known, running[known], "is about to") for known in next(_racing(running))]
+            pair = next(_racing(running), ())
+            return [_sentence(known, running[known], "is about to") for known in pair] or self._unordered(state)
         return [_sentence(known, at, self._doing(system, state, known)) for known, at in running.items()]
 
     def warnings(self, examples: Mapping[str, Record], holds: Mapping[str, bool]) -> list[LockWarning]:
@@ -38,6 +40,20 @@ class GoroutineNarrator(Narrator):
                 is_reachable = not holds[deadlock.name] if deadlock.name in holds else None
                 found.append(LockWarning(name, [lock.name for lock in locks], texts, is_reachable))
         return found
+
+    def _unordered(self, state: Any) -> list[str]:
+        """A race with an access that has already been made."""
+        earlier, access = list(Ordering(self._program).accesses)[state.order.watched - 1]
+        later, at = next(
+            (known, at)
+            for known, at in self._positions(state).items()
+            if conflict(access.operation, at.node.operation) and not getattr(state.order, f"before_{known.name}")
+        )
+        return [
+            _sentence(earlier, Position(access), "did", holds="held"),
+            _sentence(later, at, "is about to"),
+            "no step between the two synchronises them in Go's memory model",
+        ]
 
     def _positions(self, state: Any) -> dict[Goroutine, Position]:
         """Of those that are running."""
@@ -67,11 +83,11 @@ class GoroutineNarrator(Narrator):
 def _racing(running: dict[Goroutine, Position]) -> Iterator[tuple[Goroutine, Goroutine]]:
     for one, other in itertools.permutations(running, 2):
         write, access = running[one].node.operation, running[other].node.operation
-        if write.verb is Verb.WRITE and access.verb in (Verb.READ, Verb.WRITE) and write.target == access.target:
+        if write.verb is Verb.WRITE and conflict(write, access):
             yield one, other
 
 
-def _sentence(goroutine: Goroutine, at: Position, doing: str) -> str:
+def _sentence(goroutine: Goroutine, at: Position, doing: str, holds: str = "holds") -> str:
     node = at.node
-    holds = ", ".join(hold.lock.name + " (read)" * hold.is_read for hold in node.holds) or "no lock"
-    return f"{goroutine.name} holds {holds} and {doing} {node.operation.text}, in {node.function}"
+    locks = ", ".join(hold.lock.name + " (read)" * hold.is_read for hold in node.holds) or "no lock"
+    return f"{goroutine.name} {holds} {locks} and {doing} {node.operation.text}, in {node.function}"

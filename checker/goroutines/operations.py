@@ -15,7 +15,7 @@ class Verb(Enum):
     RUNLOCK = auto()
     READ = auto()
     WRITE = auto()
-    # The argument maps each old value to the new one.
+    # The argument is an Exchange.
     ATOMIC = auto()
     SELECT = auto()
     CLOSE = auto()
@@ -28,6 +28,16 @@ class Verb(Enum):
     PANIC = auto()
     # The goroutine's Python raised here. That is an error in the model, if it can be reached.
     RAISE = auto()
+
+
+class Exchange(NamedTuple):
+    """What an atomic operation does."""
+
+    # Each old value with the new one.
+    table: tuple[tuple[Any, Any], ...]
+    loads: bool
+    # The old values that it replaces, if only by themselves.
+    stores_over: tuple[Any, ...]
 
 
 class Operation(NamedTuple):

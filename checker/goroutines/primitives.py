@@ -8,7 +8,7 @@ from enum import Enum
 from functools import lru_cache
 from typing import Any, Generic, NoReturn, TypeVar, cast
 
-from checker.goroutines.operations import GoObject, Verb, current, perform
+from checker.goroutines.operations import Exchange, GoObject, Verb, current, perform
 from checker.goroutines.results import Case, Outcome, Received, Selected
 from checker.goroutines.snapshots import Snapshot
 from checker.language.errors import ModelError
@@ -119,23 +119,23 @@ class Variable(Shared[T]):
 class Atomic(Shared[T]):
     """sync/atomic, or anything that has a private lock of its own. It never races."""
 
-    def _apply(self, text: str, change: Callable[[T], T], tells: bool = True) -> T:
-        table = tuple((old, self._checked(change(old))) for old in self.values)
-        return cast(T, perform(Verb.ATOMIC, f"{self.name}.{text}", self, table, self.values if tells else (None,)))
+    def _apply(self, text: str, change: Callable[[T], T], stores_over: tuple[T, ...], loads: bool = True) -> T:
+        exchange = Exchange(tuple((old, self._checked(change(old))) for old in self.values), loads, stores_over)
+        return cast(T, perform(Verb.ATOMIC, f"{self.name}.{text}", self, exchange, self.values if loads else (None,)))
 
     def load(self) -> T:
-        return self._apply("Load()", lambda old: old)
+        return self._apply("Load()", lambda old: old, ())
 
     def store(self, value: T) -> None:
-        self._apply(f"Store({shown(value)})", lambda _: value, tells=False)
+        self._apply(f"Store({shown(value)})", lambda _: value, self.values, loads=False)
 
     def compare_and_swap(self, old: T, new: T) -> bool:
         text = f"CompareAndSwap({shown(self._checked(old))}, {shown(new)})"
-        return self._apply(text, lambda held: new if held == old else held) == old
+        return self._apply(text, lambda held: new if held == old else held, (old,)) == old
 
     def update(self, change: Callable[[T], T]) -> T:
         """Any change in one step, such as Add. Returns the old value."""
-        return self._apply("Update()", change)
+        return self._apply("Update()", change, self.values)
 
 
 @lru_cache(maxsize=4096, typed=True)

@@ -19,10 +19,12 @@ NOT_STARTED, FINISHED = "not started", "finished"
 
 
 class Position(NamedTuple):
-    """At a node, or within its step: a writer that has announced itself, or a reader that is parked."""
+    """At a node, or within its step: a writer that has announced itself, or a reader or a Wait that is parked."""
 
     node: Node
     is_waiting: bool = False
+    # A Wait that has been woken, and has yet to return.
+    is_woken: bool = False
 
 
 @dataclass(eq=False)
@@ -36,6 +38,8 @@ class Goroutine:
     is_spare: bool
     # Whether nothing else ever runs its function with its arguments, before, beside or after it.
     is_unique: bool
+    # The WaitGroups that another goroutine adds to. A Wait for any other cannot be overtaken, and is one step.
+    parks_in: frozenset[object]
 
     @cached_property
     def positions(self) -> dict[Position, str]:
@@ -43,8 +47,11 @@ class Goroutine:
         labels = {}
         for number, node in enumerate(self.nodes, 1):
             labels[Position(node)] = f"{number}: {node.operation.text}"
-            if node.operation.verb in (Verb.LOCK, Verb.RLOCK):
+            parks = node.operation.verb is Verb.WAIT and node.operation.target in self.parks_in
+            if parks or node.operation.verb in (Verb.LOCK, Verb.RLOCK):
                 labels[Position(node, True)] = f"{number}: waiting in {node.operation.text}"
+            if parks:
+                labels[Position(node, is_woken=True)] = f"{number}: woken in {node.operation.text}"
         return labels
 
     @property
@@ -69,7 +76,13 @@ class Program:
         names, runs = _Identifiers(), _copies(automata, roots, beyond=1)
         self.goroutines = [
             Goroutine(
-                names.new(start.name), start, automata[start], copy < roots.count(start), copy > 0, runs[start] == 1
+                names.new(start.name),
+                start,
+                automata[start],
+                runs_at_first=copy < roots.count(start),
+                is_spare=copy > 0,
+                is_unique=runs[start] == 1,
+                parks_in=_added_to(automata, start if runs[start] == 1 else None),
             )
             for start, count in _copies(automata, roots).items()
             for copy in range(count)
@@ -107,6 +120,11 @@ def _objects(automata: Iterable[list[Node]]) -> Iterator[Any]:
                 yield by_name.setdefault(known.name, known)
             elif known is not None and by_name[known.name] != known:
                 raise ModelError(f"two different things are named {known.name!r}", "Rename one.", *node.sites[:1])
+
+
+def _added_to(automata: dict[Start, list[Node]], left_out: Start | None) -> frozenset[object]:
+    steps = (node.operation for start, nodes in automata.items() if start != left_out for node in nodes)
+    return frozenset(step.target for step in steps if step.verb is Verb.ADD and step.argument > 0)
 
 
 def _instances(traced: dict[Start, Automaton], runs: dict[Start, int], roots: Sequence[Start]) -> Counter[str]:

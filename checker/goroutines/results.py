@@ -83,7 +83,7 @@ class Selected(Guarded, Outcome):
     _advice = "Use its `case`, `value` or `ok`, as in `select(...).case == channel.receiving()`."
 
     @property
-    def index(self) -> NoReturn:  # type: ignore[override]
+    def index(self) -> NoReturn:
         raise self.misuse("has no index")
 
 

@@ -1,6 +1,6 @@
 """Go's rules for each step, as guards and effects in the modelling language.
 
-Locks follow src/sync/rwmutex.go, and channels the language specification.
+Locks follow src/sync/rwmutex.go, WaitGroups src/sync/waitgroup.go, and channels the language specification.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from checker.goroutines.automaton import Node
 from checker.goroutines.operations import Verb
+from checker.goroutines.ordering import WATCHED, Ordering
 from checker.goroutines.primitives import shown
 from checker.goroutines.program import Goroutine, Position, Program
 from checker.goroutines.results import DEFAULT, TIMER, Case, Outcome
@@ -44,7 +45,7 @@ class Rule(NamedTuple):
 
 class Rules:
     def __init__(self, program: Program) -> None:
-        self.program = program
+        self.program, self.ordering = program, Ordering(program)
         # The objects that the generated source refers to.
         self.constants: dict[str, Any] = {}
         self._notes: dict[tuple[Goroutine, str, str], str] = {}
@@ -80,7 +81,11 @@ class Rules:
         return self._notes[key]
 
     def of(self, goroutine: Goroutine, at: Position) -> list[Rule]:
-        return list(_Step(self, goroutine, at).rules())
+        rules = list(_Step(self, goroutine, at).rules())
+        if number := self.ordering.accesses.get((goroutine, at.node)):
+            watch = f"{WATCHED} = {number}", f"{self.ordering.knows(goroutine)} = True"
+            rules += [Rule([f"{WATCHED} == 0", *rule.guard], [*rule.effects, *watch], choice=1) for rule in rules]
+        return rules
 
     def is_blocked(self, goroutine: Goroutine, positions: Sequence[Position]) -> str:
         waiting: dict[str, list[Position]] = {}
@@ -103,6 +108,8 @@ class _Step:
         self._rules, self._goroutine, self._at, self._node = rules, goroutine, at, at.node
         self._operation = operation = at.node.operation
         self._target = rules.field(operation.target) if operation.target in rules.program.objects else ""
+        self._ordering = rules.ordering
+        self._synchronise = [] if operation.verb is Verb.ATOMIC else rules.ordering.step(goroutine, operation)
 
     def can_move(self) -> str | None:
         """None if it always can. A receiver can if a sender is ready, although the step is the sender's."""
@@ -142,7 +149,7 @@ class _Step:
             case Verb.LOCK | Verb.UNLOCK | Verb.RLOCK | Verb.RUNLOCK:
                 yield from self._lock()
             case Verb.READ | Verb.ATOMIC:
-                yield from self._access(dict(operation.argument or ()))
+                yield from self._access(dict(operation.argument.table) if operation.argument else {})
             case Verb.WRITE:
                 yield self._rule(
                     [], [] if operation.argument is None else [f"{target} = {constant(operation.argument)}"]
@@ -151,12 +158,13 @@ class _Step:
                 yield from self._select()
             case Verb.CLOSE:
                 yield self._panic([f"{target}.closed"], "close of closed channel")
-                yield self._rule([f"not {target}.closed"], [f"{target}.closed = True"])
+                yield self._rule([f"not {target}.closed"], [f"{target}.closed = True", *self._synchronise])
             case Verb.ADD:
                 yield self._panic([f"{target} + {operation.argument} < 0"], "negative WaitGroup counter")
-                yield self._rule([f"{target} + {operation.argument} >= 0"], [f"{target} += {operation.argument}"])
+                effects = [f"{target} += {operation.argument}", *self._synchronise, f"_wake_{self._name}(state)"]
+                yield self._rule([f"{target} + {operation.argument} >= 0"], effects)
             case Verb.WAIT:
-                yield self._rule([f"{target} == 0"], [])
+                yield from self._wait_group()
             case Verb.GO:
                 yield from self._go()
             case Verb.STOP_SERVICE:
@@ -173,44 +181,59 @@ class _Step:
     def _lock(self) -> Iterator[Rule]:
         lock, verb = self._target, self._operation.verb
         is_free, no_readers = f"{lock}.writer is _Writer.FREE", f"{lock}.readers == 0"
+        hold = [f"{lock}.writer = _Writer.HELD", *self._synchronise]
         if verb is Verb.LOCK and self._at.is_waiting:
-            yield self._rule([no_readers], [f"{lock}.writer = _Writer.HELD"], text=f"{self._operation.text} returns")
+            yield self._rule([no_readers], hold, text=f"{self._operation.text} returns")
         elif verb is Verb.LOCK:
-            yield self._rule([is_free, no_readers], [f"{lock}.writer = _Writer.HELD"])
+            yield self._rule([is_free, no_readers], hold)
             yield self._wait([is_free, f"not {no_readers}"], [f"{lock}.writer = _Writer.PENDING"], "the readers")
         elif verb is Verb.RLOCK and not self._at.is_waiting:
-            yield self._rule([is_free], [f"{lock}.readers += 1"])
+            yield self._rule([is_free], [f"{lock}.readers += 1", *self._synchronise])
             yield self._wait([f"not {is_free}"], [], "the writer")
         elif verb is Verb.RUNLOCK:
             yield self._panic([no_readers], "RUnlock of unlocked RWMutex")
-            yield self._rule([f"not {no_readers}"], [f"{lock}.readers -= 1"])
+            yield self._rule([f"not {no_readers}"], [f"{lock}.readers -= 1", *self._synchronise])
         elif verb is Verb.UNLOCK:
             yield self._panic([f"{lock}.writer is not _Writer.HELD"], "unlock of unlocked mutex")
             yield self._rule(
                 [f"{lock}.writer is _Writer.HELD"],
-                [f"{lock}.writer = _Writer.FREE", f"_admit_{self._lock_name}(state)"],
+                [f"{lock}.writer = _Writer.FREE", *self._synchronise, f"_admit_{self._name}(state)"],
             )
 
+    def _wait_group(self) -> Iterator[Rule]:
+        is_zero, is_positive = f"{self._target} == 0", f"{self._target} > 0"
+        if self._at.is_woken:
+            yield self._rule([is_zero], self._synchronise, text=f"{self._operation.text} returns")
+            yield self._panic([is_positive], "WaitGroup is reused before previous Wait has returned")
+        elif not self._at.is_waiting:
+            yield self._rule([is_zero], self._synchronise)
+            if self._operation.target in self._goroutine.parks_in:
+                yield self._wait([is_positive], [], "the counter to reach zero")
+
     @property
-    def _lock_name(self) -> str:
+    def _name(self) -> str:
         return self._rules.program.objects[self._operation.target]
 
     def _access(self, changes: Mapping[Any, Any]) -> Iterator[Rule]:
         operation, constant = self._operation, self._rules.constant
         if operation.target.initial is None:
-            yield self._rule([], [])
+            yield self._rule([], self._ordering.step(self._goroutine, operation))
             return
         for number, old in enumerate(operation.target.values):
             new, tells = changes.get(old, old), len(operation.outcomes) > 1
             effects = [] if new == old else [f"{self._target} = {constant(new)}"]
+            effects += self._ordering.step(self._goroutine, operation, old)
             text = f"{operation.text} finds {shown(old)}" if tells else ""
             yield self._rule([f"{self._target} == {constant(old)}"], effects, number if tells else 0, text)
 
     def _go(self) -> Iterator[Rule]:
         rules, taken = self._rules, list[str]()
         for copy in rules.program.copies(self._operation.target):
-            start = rules.move(copy, copy.nodes[0] if copy.nodes else None)
-            yield self._rule([*taken, f"not ({rules.is_running(copy)})"], [start], text=f"go {copy.name}")
+            start = [
+                rules.move(copy, copy.nodes[0] if copy.nodes else None),
+                *self._ordering.start(self._goroutine, copy),
+            ]
+            yield self._rule([*taken, f"not ({rules.is_running(copy)})"], start, text=f"go {copy.name}")
             taken.append(rules.is_running(copy))
         yield Rule(taken, ["state.goroutines_beyond_at_most += 1"])
 
@@ -227,7 +250,11 @@ class _Step:
         rules, receive = self._rules, Case("receive", send.channel)
         found: dict[Goroutine, list[Rule]] = {}
         for other, node, outcome in self._partners(Outcome(receive, send.value)):
-            effects = rules.note(other, node, str(receive)), rules.move(other, node.following[outcome])
+            effects = (
+                rules.note(other, node, str(receive)),
+                rules.move(other, node.following[outcome]),
+                *self._ordering.meeting(self._goroutine, other),
+            )
             found.setdefault(other, []).append(Rule((rules.is_at(other, [Position(node)]),), effects))
         return found
 
@@ -243,25 +270,24 @@ class _Step:
                 continue
             channel, capacity = rules.field(case.channel), case.channel.capacity
             closed, buffer = f"{channel}.closed", f"{channel}.buffer"
-            own = []
+            own, synchronise = [], self._ordering.buffered(self._goroutine, case, buffer)
             if case.kind == "send":
                 own.append(self._panic([closed], "send on closed channel", choice))
                 if capacity:
-                    push = f"{buffer}.push({case.channel.values.index(case.value)})"
-                    own.append(
-                        self._rule([f"not {closed}", f"len({buffer}) < {capacity}"], [push], number, text, choice)
-                    )
+                    push = [*synchronise, f"{buffer}.push({case.channel.values.index(case.value)})"]
+                    own.append(self._rule([f"not {closed}", f"len({buffer}) < {capacity}"], push, number, text, choice))
                 else:
                     for other, halves in self._receivers(case).items():
                         meeting = choices.setdefault((case, other), len(choices))
                         yield self._rule([f"not {closed}"], [], number, text, meeting)._replace(partners=tuple(halves))
             elif not ok:
                 guard = [closed, f"not {buffer}"] if capacity else [closed]
-                own.append(self._rule(guard, [], number, f"{text} finds it closed", choice))
+                after_close = self._ordering.closed(self._goroutine, case.channel)
+                own.append(self._rule(guard, after_close, number, f"{text} finds it closed", choice))
             elif capacity:
                 guard = [f"len({buffer}) > 0", f"{buffer}.peek() == {case.channel.values.index(value)}"]
                 got = "" if value is None else f" gets {shown(value)}"
-                own.append(self._rule(guard, [f"{buffer}.pop()"], number, text + got, choice))
+                own.append(self._rule(guard, [*synchronise, f"{buffer}.pop()"], number, text + got, choice))
             ready += [both(rule.guard) for rule in own]
             yield from own
         if Outcome(DEFAULT) in outcomes:

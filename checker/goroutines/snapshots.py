@@ -25,13 +25,13 @@ class Snapshot:
         # Two names for one list differ from two equal lists. Each is kept so that its id is not reused.
         self._met: dict[int, tuple[int, object]] = {}
 
-    def of(self, value: Any, name: str) -> Hashable:
+    def of(self, value: Any, name: str) -> Any:
         try:
             return self._of(value, is_strict=True)
         except Opaque as opaque:
             raise opaque.error(name) from None
 
-    def _of(self, value: Any, is_strict: bool) -> Hashable:
+    def _of(self, value: Any, is_strict: bool) -> object:
         """Unless it is strict, an object of a plain class is compared by its attributes."""
         if type(value) in ATOMS or isinstance(value, ModuleType):
             return type(value), value

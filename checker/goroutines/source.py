@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from checker.goroutines.automaton import MAX_READERS
 from checker.goroutines.operations import Verb
+from checker.goroutines.ordering import WATCHED
 from checker.goroutines.primitives import Channel, Mutex, Shared, Variable, WaitGroup
 from checker.goroutines.program import FINISHED, NOT_STARTED, Goroutine, Position, Program
 from checker.goroutines.queries import QUERIES, Vocabulary, queries
@@ -64,11 +65,20 @@ class Source:
             self._lines += self._action(goroutine)
         for lock in program.of_kind(Mutex):
             self._lines += self._admit(lock)
+        for group in program.of_kind(WaitGroup):
+            self._lines += self._wake(group)
+        if self.rules.ordering.accesses:
+            self._lines += self._forget()
 
     def _action(self, goroutine: Goroutine) -> Iterator[str]:
         rules = {at: self.rules.of(goroutine, at) for at in goroutine.positions}
         last = max((rule.choice for known in rules.values() for rule in known), default=0)
-        yield f"def _step_{goroutine.name}(state{f', choice: Annotated[int, Range(0, {last})]' if last else ''}):"
+        parameters = f"state, choice: Annotated[int, Range(0, {last})]" if last else "state"
+        yield f"def _step_{goroutine.name}({parameters}):"
+        if self.rules.ordering.accesses:
+            yield f"    _move_{goroutine.name}(state{', choice' * bool(last)})"
+            yield "    _forget(state)"
+            yield f"def _move_{goroutine.name}({parameters}):"
         yield "    require(not state.panicked)"
         yield f"    at = state.goroutines.{goroutine.name}"
         # The receivers' half of a send is written once, however many sends share it.
@@ -98,7 +108,28 @@ class Source:
                 yield f"        {rules.note(goroutine, node, f'{node.operation.text} returns')}"
                 yield f"        {rules.move(goroutine, node.following[0])}"
                 yield f"        {rules.field(lock)}.readers += 1"
+                yield from (f"        {effect}" for effect in rules.ordering.step(goroutine, node.operation))
         yield "    return"
+
+    def _wake(self, group: WaitGroup) -> Iterator[str]:
+        rules = self.rules
+        yield f"def _wake_{self.program.objects[group]}(state):"
+        for goroutine in self.program.goroutines:
+            for node in goroutine.nodes_with(group, Verb.WAIT) if group in goroutine.parks_in else ():
+                yield f"    if {rules.field(group)} == 0 and {rules.is_at(goroutine, [Position(node, True)])}:"
+                yield f"        {rules.move(goroutine, Position(node, is_woken=True))}"
+        yield "    return"
+
+    def _forget(self) -> Iterator[str]:
+        """An access that happens before every goroutine can race no more. Forgetting it saves states."""
+        rules, unaware = self.rules, []
+        yield "def _forget(state):"
+        for known in self.program.goroutines:
+            knows = rules.ordering.knows(known)
+            yield f"    {knows} = {knows} and {rules.is_running(known)}"
+            unaware.append(both([f"not {knows}", rules.is_running(known)]))
+        yield f"    if not {either(unaware)}:"
+        yield from (f"        {effect}" for effect in rules.ordering.reset())
 
     def predicate(self, name: str, condition: str) -> None:
         self._lines += [f"def {name}(state):", f"    return {condition}"]
@@ -128,6 +159,13 @@ class Source:
                 if writes and accesses:
                     pair = ((one, writes), (other, accesses))
                     cases.append(both([self.rules.is_at(known, list(map(Position, nodes))) for known, nodes in pair]))
+        ordering = self.rules.ordering
+        for access, number in ordering.accesses.items():
+            rivals = [
+                both([f"not {ordering.knows(other)}", self.rules.is_at(other, list(map(Position, nodes)))])
+                for other, nodes in ordering.rivals(*access)
+            ]
+            cases.append(both([f"{WATCHED} == {number}", either(rivals)]))
         return either(cases)
 
     def is_leaked(self, goroutine: Goroutine) -> str:
@@ -170,5 +208,7 @@ class Source:
             "panicked": bool,
             "goroutines_beyond_at_most": Annotated[int, Range(0, 0), Transient],
         }
+        if self.rules.ordering.accesses:
+            fields["order"] = _record("Order", self.rules.ordering.fields(), {})
         methods = {name: names[name] for name in QUERIES}
         return _record("State", fields, methods, base), names
