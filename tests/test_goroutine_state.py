@@ -186,7 +186,8 @@ def test_a_loop_is_not_closed_too_early(trace, setup, start, turn, test):
     ],
 )
 def test_a_result_is_not_mistaken_for_its_value(trace, test):
-    body = f"got, chosen = ch.recv(), select(ch.receiving(), DEFAULT)\ntry:\n    assert {test}\nexcept Exception:\n    pass"
+    body = "got, chosen = ch.recv(), select(ch.receiving(), DEFAULT)\n"
+    body += f"try:\n    assert {test}\nexcept Exception:\n    pass"
     with pytest.raises(ModelError, match=r"mine\.py:17: the (result|case) of"):
         trace("", body)
 

@@ -48,6 +48,17 @@ def contents(value: object) -> list[object]:
     return [part for read in _readers(type(value)) for part in read(value)]  # type: ignore[arg-type]
 
 
+def is_made_of_references(value: object) -> bool:
+    """Whether its `__dict__` and what the garbage collector sees of it cover its contents."""
+    return _has_plain_bases(type(value))  # type: ignore[arg-type]
+
+
+@lru_cache(maxsize=1024)
+def _has_plain_bases(kind: type) -> bool:
+    plain = (object, type, FunctionType, tuple, list, set, frozenset, dict, int, str)
+    return all(known in plain or not _is_native(known) for known in kind.__mro__)
+
+
 def _fields(*names: str) -> Reader:
     return lambda value: [getattr(value, name) for name in names]
 

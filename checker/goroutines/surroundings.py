@@ -1,16 +1,18 @@
 """Notices changes to the Python objects that outlive a run of a goroutine. They are in no state."""
 
 import dis
+import gc
 import importlib
 import operator
 import sys
 from collections.abc import Container, Iterator, MutableMapping
 from contextlib import suppress
 from functools import cache
+from itertools import chain
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
-from checker.goroutines.contents import ATOMS, Opaque, contents, is_dunder, is_library_module
+from checker.goroutines.contents import ATOMS, Opaque, contents, is_dunder, is_library_module, is_made_of_references
 from checker.goroutines.operations import GoObject
 from checker.language.errors import ModelError
 
@@ -31,6 +33,28 @@ class _Namespace(NamedTuple):
     is_library: bool
 
 
+class _Glance:
+    """Tells that nothing has changed, with its loops in C, since it is asked at every step."""
+
+    def __init__(self, objects: list[Any], namespaces: list[dict[str, Any]]) -> None:
+        self.size = len(objects), len(namespaces)
+        self._others = [known for known in objects if not is_made_of_references(known)]
+        plain = [known for known in objects if is_made_of_references(known)]
+        functions = [known for known in plain if isinstance(known, FunctionType)]
+        # These are live: an attribute dict is itself among the referents, so its replacement is seen too.
+        tables = [*namespaces, *(vars(known) for known in plain if hasattr(known, "__dict__"))]
+        tables += [known for known in plain if isinstance(known, dict)]
+        self._views = [view for table in tables for view in (table.keys(), table.values())]
+        self._holders = [*plain, *(cell for function in functions for cell in function.__closure__ or ())]
+        self._first = self._look()
+
+    def _look(self) -> list[object]:
+        return [*gc.get_referents(*self._holders), *chain(*self._views), *chain(*map(contents, self._others))]
+
+    def is_unchanged(self) -> bool:
+        return _is_same(self._look(), self._first)
+
+
 class Surroundings:
     """Everything that can be reached from what it is shown, except the ids in `elsewhere`."""
 
@@ -42,6 +66,7 @@ class Surroundings:
         # A module can be passed around, so an attribute that any function names is watched in each of them.
         self._modules: list[_Namespace] = []
         self._attributes: set[str] = set()
+        self._glance = _Glance([], [])
 
     def meet(self, frame: FrameType) -> None:
         """A function is about to run."""
@@ -92,6 +117,14 @@ class Surroundings:
         return [known.value for known in self.objects.values() if isinstance(known.value, GoObject)]
 
     def changed(self) -> str | None:
+        """The variable through which something that has changed was reached."""
+        if self._glance.size == (len(self.objects), len(self._namespaces)) and self._glance.is_unchanged():
+            return None
+        objects, namespaces = self.objects.values(), self._namespaces.values()
+        self._glance = _Glance([known.value for known in objects], [known.names for known in namespaces])
+        return self._find_change()
+
+    def _find_change(self) -> str | None:
         for names, first, is_library in self._namespaces.values():
             if not _is_same(names.values(), first.values()):
                 for name in names | first:
