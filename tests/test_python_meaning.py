@@ -238,8 +238,25 @@ def test_it_is_refused_at_its_line(tmp_path, name):
         lower(system_of(tmp_path, text))
 
 
-def test_an_error_in_a_note_is_an_error_in_the_model(tmp_path):
-    assert assert_engines_agree(system_of(tmp_path, model('note(f"{w.color.value}")')), z3=False).raises
+@pytest.mark.parametrize(
+    ("action", "raises"),
+    [
+        ('note(f"{w.color.value}")', True),
+        ('note("it is " + w.color.name)', True),
+        ('note(f"{1 / w.n:.1f}")', True),
+        ("note(w.color.name if w.n else 'none')", True),
+        ('for pod in Pod:\n    note(f"{NEXT[w.color]}")', True),
+        ("note(w.color.name if w.color else 'none')", False),
+        ('note(f"{2 // w.n if w.n else 0}" + "%d" % w.n)', False),
+    ],
+)
+def test_an_error_in_a_note_is_an_error_in_the_model(tmp_path, action, raises):
+    assert assert_engines_agree(system_of(tmp_path, model(action)), z3=False).raises is raises
+
+
+def test_a_note_does_not_turn_symmetry_off(tmp_path):
+    action = 'for pod in Pod:\n    require(w.color is not None)\n    note(f"{w.color.value}")'
+    assert not lower(system_of(tmp_path, model(action))).asymmetric
 
 
 @pytest.mark.parametrize(

@@ -104,11 +104,6 @@ class Builder:
             )
         self.block.append(statement)
 
-    def emit_block(self, block: Block) -> None:
-        self.block.extend(block)
-        if isinstance(block[-1], Stop):
-            raise Unreachable
-
     def let(self, value: Expr | Load, kind: Type, optional: bool = False) -> Temp:
         temp = Temp(kind, optional)
         self.emit(Let(temp, value))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from checker.ir import calls, exprs, loops, operators, places, sets
+from checker.ir import calls, exprs, loops, notes, operators, places, sets
 from checker.ir.builder import Builder
 from checker.ir.independence import order_dependence
 from checker.ir.nodes import (
@@ -95,6 +95,7 @@ class _Lowering:
                 elif not is_none(value):
                     advice = "It changes the state in place. To disable an action, call require(...)."
                     raise ModelError(f"{function.__name__} returns {describe(value)}", advice)
+            notes.spare_loops(body)
             loops.check_unordered(builder)
         except ModelError as error:
             raise error._at(site_of(function)) from None

@@ -2,12 +2,15 @@
 
 import ast
 from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import TypeGuard
 
-from checker.ir import expressions
+from checker.ir import expressions, exprs, operators
 from checker.ir.frame import Frame
-from checker.ir.nodes import Block, Halt, Stop, walk
+from checker.ir.independence import order_dependence
+from checker.ir.nodes import Block, For, Halt, Scope, Stop, walk
 from checker.ir.purity import refuse_effects
-from checker.ir.values import Binding, Carried, Group, Method, NoSuchName, Place, Scalar, Static
+from checker.ir.values import Binding, Carried, Group, Method, NoSuchName, Place, Scalar, Static, Value, scalar_type
 from checker.language.config import active
 from checker.language.errors import ModelError
 from checker.language.hooks import closure_of, reachable
@@ -18,6 +21,10 @@ _IMPLICIT = (
     *("__ge__", "__add__", "__sub__", "__mul__", "__mod__", "__contains__", "__iter__", "__getitem__", "__missing__"),
     *("__getattr__", "__getattribute__"),
 )
+
+
+class _Text:
+    """The label of a Scope that does nothing but raise where building a note's text would."""
 
 
 def lower(frame: Frame, node: ast.Call) -> None:
@@ -33,22 +40,24 @@ def lower(frame: Frame, node: ast.Call) -> None:
     owners = [cls for name in names if name in frame.names for cls in _owners(frame.names[name])]
     functions = reachable(_constants(frame, names), _IMPLICIT, owners, read=attributes)
     refuse_effects(functions, "the text of this note", "Put the value in a local name first, and use that in the text.")
-    for part in _values([*node.args, *(keyword.value for keyword in node.keywords)]):
-        _keep_errors(frame, part)
+    block: Block = []
+    fixed_sizes = set(frame.builder.fixed_sizes)
+    with frame.builder.inside(block):
+        _try_parts(frame, [*node.args, *(keyword.value for keyword in node.keywords)])
+    if any(isinstance(part, Stop) and part.why is Halt.ERROR for part in walk(block)):
+        frame.builder.emit(Scope(_Text(), block))
+    else:
+        frame.builder.fixed_sizes = fixed_sizes
 
 
-def _values(texts: Iterable[ast.expr]) -> Iterator[ast.expr]:
-    """The expressions that are always evaluated to put the text together."""
-    for text in texts:
-        match text:
-            case ast.JoinedStr(parts) | ast.Tuple(parts):
-                yield from _values(parts)
-            case ast.FormattedValue(value):
-                yield from _values([value])
-            case ast.BinOp(left, _, right):
-                yield from _values([left, right])
-            case _:
-                yield text
+def spare_loops(body: Block) -> None:
+    """One more way out can cost a loop its symmetry. A note is not worth that, so it is left to the replay."""
+    for loop in walk(body):
+        if isinstance(loop, For):
+            texts = [part for part in walk(loop.body) if isinstance(part, Scope) and isinstance(part.label, _Text)]
+            if texts and order_dependence(loop):
+                for text in texts:
+                    text.body.clear()
 
 
 def _constants(frame: Frame, names: list[str]) -> list[object]:
@@ -56,24 +65,47 @@ def _constants(frame: Frame, names: list[str]) -> list[object]:
     return [scope.get(name, frame.function.__globals__.get(name)) for name in names if name not in frame.names]
 
 
-def _keep_errors(frame: Frame, node: ast.expr) -> None:
-    """A part of the text that can raise, as an attribute of None does, is an error in the model."""
-    builder, names, untyped = frame.builder, frame.names, frame.untyped
-    block: Block = []
-    fixed_sizes = set(builder.fixed_sizes)
+def _try_parts(frame: Frame, parts: Iterable[ast.expr | None]) -> None:
+    """Lower what can be lowered of a text, only for the errors that it may raise."""
+    builder = frame.builder
+    for node in parts:
+        match node:
+            case None | ast.Constant():
+                pass
+            case ast.JoinedStr(items) | ast.Tuple(items):
+                _try_parts(frame, items)
+            case ast.FormattedValue(value, _, style):
+                _try_parts(frame, [value, style])
+            case ast.BinOp(left, operator, right):
+                dividend, divisor = _try(frame, left), _try(frame, right)
+                if isinstance(operator, ast.Div | ast.FloorDiv | ast.Mod) and _is_number(dividend):
+                    if _is_number(divisor):
+                        builder.stop_if(exprs.negate(operators.truth(builder, divisor)), Halt.ERROR)
+            case ast.IfExp(test, then, otherwise):
+                if (holds := _try(frame, ast.copy_location(ast.UnaryOp(ast.Not(), test), test))) is not None:
+                    is_false = operators.truth(builder, holds)
+                    builder.when(exprs.negate(is_false), partial(_try_parts, frame, [then]))
+                    builder.when(is_false, partial(_try_parts, frame, [otherwise]))
+            case _:
+                _try(frame, node)
+
+
+def _is_number(value: Value | None) -> TypeGuard[Value]:
+    return value is not None and scalar_type(value) in (int, bool)
+
+
+def _try(frame: Frame, node: ast.expr) -> Value | None:
+    """None if it uses more of Python than a model can. What was lowered up to there does run, and is kept."""
+    names, untyped = frame.names, frame.untyped
     try:
-        with builder.inside(block):
-            expressions.evaluate(frame, node)
+        return expressions.evaluate(frame, node)
     except NoSuchName:
         raise
-    except ModelError:  # a text may use more of Python than a model can
-        block = []
-    frame.names, frame.untyped = names, untyped
-    # One more way out would cost a loop its symmetry.
-    if not builder.loops and any(isinstance(part, Stop) and part.why is Halt.ERROR for part in walk(block)):
-        builder.emit_block(block)
-    else:
-        builder.fixed_sizes = fixed_sizes
+    except ModelError:
+        frame.names, frame.untyped = names, untyped
+        if isinstance(node, ast.JoinedStr | ast.Tuple | ast.BinOp | ast.IfExp):
+            _try_parts(frame, [node])
+        return None
 
 
 def _owners(held: Binding) -> Iterator[object]:
