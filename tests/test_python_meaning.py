@@ -127,6 +127,9 @@ EXACT = {
         REPLY,
         "reply: Reply" + on_world("ok", "self.n = 0", ""),
     ),
+    "wide-sum": ("w.hit = sum(w.n * GIGABYTES for pod in Pod) == 4 * GIGABYTES", "GIGABYTES = 2**32"),
+    "assert-disables": ("assert w.n, w.why\nw.hit = True", "", on_world("why", "require(False)")),
+    "raise-disables": ("if w.n: raise ValueError(f'{w.why}')\nw.hit = True", "", on_world("why", "require(False)")),
     "pure-note": (
         'note(f"{w.label} {c.name:>8}" + "!")\nw.hit = True',
         "",
@@ -138,7 +141,9 @@ EXACT = {
 @pytest.mark.parametrize("name", EXACT)
 def test_it_means_what_it_does_on_cpython(tmp_path, name):
     system = system_of(tmp_path, model(*EXACT[name]))
-    expected = assert_engines_agree(system, z3=name in ("huge", "sixty-three-bits", "none-seen-before"), max_depth=3)
+    expected = assert_engines_agree(
+        system, z3=name in ("huge", "wide-sum", "sixty-three-bits", "none-seen-before"), max_depth=3
+    )
     assert "never-hit" in expected.lengths
 
 
@@ -208,7 +213,8 @@ REFUSED = {
     "huge-choice": ("beyond 64 bits", "w.hit = (HUGE if w.n else 0) > 1"),
     "huge-divisor": ("64 bits", "w.hit = w.n % HUGE == 1"),
     "huge-range": ("at most", "w.hit = w.n in range(HUGE)"),
-    "huge-term": ("64 bits", "w.hit = sum(HUGE for pod in Pod) > 1"),
+    "bare-return": ("without returning", "w.hit = not lost(w)", "def lost(w):\n    return"),
+    "huge-term": ("larger unit", "w.hit = sum(HUGE for pod in Pod) > 1"),
     "no-return": ("returning a bool", "w.hit = not lost(w)", f"def lost(w) -> bool:{HERE}\n    bool(w.n)"),
     "no-return-when-off": ("returning a bool", "w.hit = not f(w)", f"def f(w) -> bool:{HERE}\n    if BUG: return True"),
     "no-annotation": ("without returning", "w.hit = not lost(w)", "def lost(w):\n    bool(w.n)"),

@@ -78,7 +78,7 @@ def _of_member(builder: Builder, owner: Scalar, domain: Domain, name: str) -> Va
     if is_shared:
         return _of_class(builder, owner, domain.cls, name)
     table = [(wrap(member), _of_constant(builder, Static(member), name)) for member in domain.members]
-    return operators.lookup(builder, table, owner)
+    return operators.lookup(builder, table, owner, is_complete=True)
 
 
 def _of_constant(builder: Builder, owner: Static, name: str) -> Value:

@@ -14,7 +14,7 @@ from checker.ir import expressions, exprs, operators, places, sets, statements
 from checker.ir.builder import Builder, Join, scalar_shape
 from checker.ir.frame import Frame, Loop, TypeFound
 from checker.ir.independence import order_dependence
-from checker.ir.nodes import Block, Declare, Expr, For, Storage, Store, walk
+from checker.ir.nodes import Block, Const, Declare, Expr, For, Storage, Store, walk
 from checker.ir.values import (
     Binding,
     Carried,
@@ -30,10 +30,11 @@ from checker.ir.values import (
 )
 from checker.language.annotations import INT_LIMIT, domain_of, is_domain
 from checker.language.errors import ModelError
-from checker.language.shapes import Domain, MapShape, QueueShape, SetShape
+from checker.language.shapes import Domain, IntShape, MapShape, QueueShape, SetShape
 
 MAX_TURNS = 10_000
 _MAX_TERM = 1_000
+_WIDE_SUM = 2**52
 Turn = Callable[[Value, Loop], None]
 
 
@@ -214,9 +215,7 @@ def reduce(frame: Frame, function: Any, node: ast.expr) -> Value:
     if not isinstance(node, ast.GeneratorExp):
         raise ModelError(f"{function.__name__}() needs a generator", f"Write {function.__name__}(... for x in ...).")
     if function is sum:
-        total = places.new_local(builder, scalar_shape(int, INT_LIMIT))
-        _generate(frame, node.generators, lambda: increase(builder, total, expressions.evaluate(frame, node.elt)))
-        return places.load(builder, total)
+        return _sum(frame, node, INT_LIMIT)
     decisive = function is any
 
     def search(end: Join) -> dict[str, Binding]:
@@ -232,9 +231,35 @@ def reduce(frame: Frame, function: Any, node: ast.expr) -> Value:
     return boolean(operators.truth(builder, result))
 
 
+class _WideTerm(Exception):
+    """One term of a sum may be too large for 32 bits."""
+
+
+def _sum(frame: Frame, node: ast.GeneratorExp, limit: int) -> Value:
+    builder, start = frame.builder, len(frame.builder.block)
+    total = places.new_local(builder, scalar_shape(int, limit))
+
+    def visit() -> None:
+        term = operators.number(expressions.evaluate(frame, node.elt))
+        if limit < _WIDE_SUM and term.magnitude > limit:
+            raise _WideTerm
+        increase(builder, total, term)
+
+    try:
+        _generate(frame, node.generators, visit)
+    except _WideTerm:
+        del builder.block[start:]
+        return _sum(frame, node, _WIDE_SUM)
+    return places.load(builder, total)
+
+
 def increase(builder: Builder, total: Place, amount: Value) -> None:
     """Small terms are added unchecked, so that their order cannot matter."""
     term = operators.number(amount)
+    assert isinstance(total.shape, IntShape)
+    if isinstance(term.expr, Const) and term.magnitude > total.shape.high:
+        problem = f"this total has room for {total.shape.high.bit_length() + 1} bits, and {term.expr.value} needs more"
+        raise ModelError(problem, "Count in a larger unit.")
     if term.magnitude > _MAX_TERM:
         places.assign(builder, total, operators.arithmetic(ast.Add(), places.load(builder, total), term))
         return

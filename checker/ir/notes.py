@@ -1,14 +1,16 @@
-"""The text of a note. The search never builds it, so building it must change nothing."""
+"""The text of a note or of an error. The search never builds it, so only what else that does is lowered."""
 
 import ast
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TypeGuard
 
 from checker.ir import expressions, exprs, operators
+from checker.ir.builder import Builder
 from checker.ir.frame import Frame
 from checker.ir.independence import order_dependence
-from checker.ir.nodes import Block, For, Halt, Scope, Stop, walk
+from checker.ir.nodes import Block, Expr, For, Halt, If, Scope, Stop, walk
 from checker.ir.purity import refuse_effects
 from checker.ir.values import Binding, Carried, Group, Method, NoSuchName, Place, Scalar, Static, Value, scalar_type
 from checker.language.config import active
@@ -41,13 +43,40 @@ def lower(frame: Frame, node: ast.Call) -> None:
     functions = reachable(_constants(frame, names), _IMPLICIT, owners, read=attributes)
     refuse_effects(functions, "the text of this note", "Put the value in a local name first, and use that in the text.")
     block: Block = []
-    fixed_sizes = set(frame.builder.fixed_sizes)
-    with frame.builder.inside(block):
+    with _draft(frame.builder, block, {Halt.ERROR}):
         _try_parts(frame, [*node.args, *(keyword.value for keyword in node.keywords)])
-    if any(isinstance(part, Stop) and part.why is Halt.ERROR for part in walk(block)):
+    if block:
         frame.builder.emit(Scope(_Text(), block))
-    else:
-        frame.builder.fixed_sizes = fixed_sizes
+
+
+@contextmanager
+def _draft(builder: Builder, block: Block, wanted: set[Halt]) -> Iterator[None]:
+    """Lower into the block, and empty it again unless it can stop in one of these ways."""
+    fixed_sizes, unordered = set(builder.fixed_sizes), list(builder.unordered)
+    with builder.inside(block):
+        yield
+    if not any(isinstance(part, Stop) and part.why in wanted for part in walk(block)):
+        block.clear()
+        builder.fixed_sizes, builder.unordered = fixed_sizes, unordered
+
+
+def lower_failure(frame: Frame, fails: Expr, message: ast.expr | None) -> None:
+    """`assert` or `raise`. The message is built first, and that may end the step in another way."""
+    builder = frame.builder
+    block: Block = []
+    if fails != exprs.FALSE:
+        with _draft(builder, block, {Halt.DISABLED, Halt.BOUND}), suppress(NoSuchName):
+            _try_parts(
+                frame, message.args if isinstance(message, ast.Call) and _is_class(frame, message) else [message]
+            )
+    if block:
+        builder.emit(If(fails, block, []) if fails != exprs.TRUE else Scope(object(), block))
+    builder.stop_if(fails, Halt.ERROR)
+
+
+def _is_class(frame: Frame, call: ast.Call) -> bool:
+    callee = _try(frame, call.func)
+    return isinstance(callee, Static) and isinstance(callee.value, type)
 
 
 def spare_loops(body: Block) -> None:

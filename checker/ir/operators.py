@@ -159,12 +159,13 @@ def constant_items(value: Value, method: str) -> list[Value] | None:
     return list(map(wrap, held))
 
 
-def lookup(builder: Builder, table: list[tuple[Value, Value]], key: Value) -> Value:
+def lookup(builder: Builder, table: list[tuple[Value, Value]], key: Value, is_complete: bool = False) -> Value:
     """Index a constant table. A missing key is an error in the model."""
     key = builder.name(key)
     tests = [(equal(builder, key, known), item) for known, item in table]
     possible = [(test, item) for test, item in tests if test != exprs.FALSE]
-    builder.stop_if(exprs.negate(exprs.any_of(test for test, _ in possible)), Halt.ERROR)
+    if not is_complete:
+        builder.stop_if(exprs.negate(exprs.any_of(test for test, _ in possible)), Halt.ERROR)
     result = possible[-1][1]
     for test, item in reversed(possible[:-1]):
         result = item if isinstance(test, Const) else _either(builder, test, item, result)

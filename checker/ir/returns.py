@@ -25,7 +25,8 @@ def checked(function: Function, definition: ast.FunctionDef, result: Value, fall
     if isinstance(cls, type) and cls not in (type(None), object, Any):
         site = Site(function.__code__.co_filename, definition.lineno)
         raise ModelError(f"{function.__name__} can end without returning a {cls.__name__}", ADVICE)._at(site)
-    return NoResult(None, function.__name__) if is_none(result) and falls_off and cls is type(None) else result
+    is_implicit = falls_off or any(isinstance(node, ast.Return) and not node.value for node in ast.walk(definition))
+    return NoResult(None, function.__name__) if is_none(result) and is_implicit and cls is type(None) else result
 
 
 def _leaves_a_case_out(function: Function, definition: ast.FunctionDef) -> bool:

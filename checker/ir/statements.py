@@ -4,9 +4,9 @@ import ast
 from collections.abc import Callable, Sequence
 from typing import get_args, get_origin
 
-from checker.ir import calls, expressions, exprs, loops, operators, places, sets
+from checker.ir import calls, expressions, exprs, loops, notes, operators, places, sets
 from checker.ir.frame import Frame
-from checker.ir.nodes import Expr, Halt
+from checker.ir.nodes import Expr
 from checker.ir.values import NONE, Binding, Carried, Group, Place, Static, Value, boolean, describe, is_empty_set
 from checker.language.annotations import domain_of
 from checker.language.errors import ModelError
@@ -73,10 +73,10 @@ def _run(frame: Frame, node: ast.stmt) -> None:
             builder.jump(frame.loops[-1].after, frame.names)
         case ast.Continue():
             builder.jump(frame.loops[-1].next_turn, frame.names)
-        case ast.Assert(test):
-            builder.stop_if(exprs.negate(expressions.condition(frame, test)), Halt.ERROR)
-        case ast.Raise():
-            builder.stop_if(exprs.TRUE, Halt.ERROR)
+        case ast.Assert(test, message):
+            notes.lower_failure(frame, exprs.negate(expressions.condition(frame, test)), message)
+        case ast.Raise(error):
+            notes.lower_failure(frame, exprs.TRUE, error)
         case _:
             raise expressions.unsupported(node, _ADVICE.get(type(node)))
 
