@@ -24,7 +24,8 @@ from checker import verify
 from checker.cli.main import main
 
 def parameters():
-    return {name: z3.get_param(name) for name in ("rlimit", "timeout", "ctrl_c", "memory_max_size", "model")}
+    names = ["rlimit", "timeout", "memory_max_size", "model"] + ["ctrl_c"] * (z3.get_version() >= (4, 15))
+    return {name: z3.get_param(name) for name in names}
 
 def own_work():
     x, y = z3.BitVecs("x y", 16, z3.Context())
