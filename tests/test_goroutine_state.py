@@ -135,7 +135,9 @@ ALL += [functools.partial(work, "a"), int | None, list[int], typing.Optional[int
 PATH, log = pathlib.Path("a") / "b", logging.getLogger("mine")
 """
     body = """\
-import json
+import json, numpy
+from urllib.parse import urlsplit
+work(urlsplit("a").path + str(numpy.sum(numpy.arange(2))))
 log.debug(json.dumps(str(PATH)), hash(PATH), ~(Mode.R | Mode.W), math.pi, os.path.join("a"), sys.stderr)
 go(lambda limits: work(str(limits.double)), Limits())
 for item in ALL:

@@ -1,5 +1,6 @@
 """The allow-list of Python objects that a goroutine may use: those whose whole state can be read."""
 
+import inspect
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -109,6 +110,14 @@ def _stream(stream: object) -> Iterable[object]:
     return ()
 
 
+def _cached(wrapper: Any) -> Iterable[object]:
+    """Only the standard library is trusted to cache nothing but constants."""
+    function = inspect.unwrap(wrapper)
+    if not (isinstance(function, FunctionType) and is_library(function.__code__.co_filename)):
+        raise Opaque(wrapper)
+    return ()
+
+
 def _named(names: str, read: Reader) -> dict[str, Reader]:
     return dict.fromkeys(names.split(), read)
 
@@ -119,6 +128,7 @@ _WHOLE: dict[str, Reader] = {
     "type": _class,
     "enum.Enum": _member,
     "_io.TextIOWrapper": _stream,
+    "functools._lru_cache_wrapper": _cached,
     "functools.cached_property": _fields("func"),
     "checker.language.spec.Spec": lambda spec: _items({k: v for k, v in vars(spec).items() if k[0] != "_"}),
     **_named("method", _fields("__func__", "__self__")),
@@ -130,7 +140,7 @@ _WHOLE: dict[str, Reader] = {
         "module logging.Filterer logging.LoggerAdapter checker.language.lifecycle.Lifecycle ellipsis numpy.ufunc "
         "NotImplementedType typing._Final typing.NewType typing.TypeAliasType types.GenericAlias types.UnionType "
         "member_descriptor getset_descriptor method_descriptor wrapper_descriptor _collections._tuplegetter "
-        "collections._tuplegetter",
+        "collections._tuplegetter numpy._ArrayFunctionDispatcher",
         lambda _: (),
     ),
 }

@@ -76,7 +76,7 @@ class Surroundings:
         self._codes.add((code, id(names)))
         self._namespace(names, is_library=False)
         texts = [] if _REFLECTION.isdisjoint(code.co_names) else [c for c in code.co_consts if isinstance(c, str)]
-        attributes = [name for name in (*code.co_names, *texts) if name not in self._attributes]
+        attributes = [name for name in (*_operands(code, "_ATTR", "_METHOD"), *texts) if name not in self._attributes]
         self._attributes.update(attributes)
         for module in list(self._modules):
             self._watch_attributes(module, attributes)
