@@ -46,7 +46,7 @@ class Compiler:
         return replace(
             declared,
             state=state,
-            actions={known.name: _action_of(known, functions) for known in program.goroutines},
+            actions={name: _action_of(name, known, functions) for name, known in source.actions.items()},
             properties={name: defined(known) for name, known in declared.properties.items()},
             probes={known.name: defined(known) for known in probes},
             narrator=GoroutineNarrator(program, suspicions),
@@ -83,7 +83,7 @@ def _merged(program: Program) -> Iterator[str]:
         )
 
 
-def _action_of(goroutine: Goroutine, functions: Mapping[str, Any]) -> Action:
-    function = functions[f"_step_{goroutine.name}"]
+def _action_of(name: str, goroutine: Goroutine, functions: Mapping[str, Any]) -> Action:
+    function = functions[f"_step_{name}"]
     function.__doc__ = goroutine.name
-    return Action(goroutine.name, function, True, "", None, None, is_spare=goroutine.is_spare)
+    return Action(name, function, True, "", None, None, is_spare=goroutine.is_spare or name != goroutine.name)

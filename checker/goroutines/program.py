@@ -74,6 +74,7 @@ class Program:
                 pending += [node.operation.target for node in automata[start] if node.operation.verb is Verb.GO]
                 _check_count(len(automata))
         names, runs = _Identifiers(), _copies(automata, roots, beyond=1)
+        self.goroutine_names = names
         self.goroutines = [
             Goroutine(
                 names.new(start.name),

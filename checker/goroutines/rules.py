@@ -81,11 +81,17 @@ class Rules:
         return self._notes[key]
 
     def of(self, goroutine: Goroutine, at: Position) -> list[Rule]:
-        rules = list(_Step(self, goroutine, at).rules())
-        if number := self.ordering.accesses.get((goroutine, at.node)):
-            watch = f"{WATCHED} = {number}", f"{self.ordering.knows(goroutine)} = True"
-            rules += [Rule([f"{WATCHED} == 0", *rule.guard], [*rule.effects, *watch], choice=1) for rule in rules]
-        return rules
+        return list(_Step(self, goroutine, at).rules())
+
+    def watching(self, goroutine: Goroutine) -> dict[Position, list[Rule]]:
+        """Each access again, now to be watched."""
+        found = {}
+        for node in goroutine.nodes:
+            if number := self.ordering.accesses.get((goroutine, node)):
+                watch = f"{WATCHED} = {number}", f"{self.ordering.knows(goroutine)} = True"
+                rules = self.of(goroutine, Position(node))
+                found[Position(node)] = [Rule([f"{WATCHED} == 0", *r.guard], [*r.effects, *watch]) for r in rules]
+        return found
 
     def is_blocked(self, goroutine: Goroutine, positions: Sequence[Position]) -> str:
         waiting: dict[str, list[Position]] = {}

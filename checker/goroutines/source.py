@@ -61,8 +61,14 @@ class Source:
     def __init__(self, program: Program) -> None:
         self.program, self.rules = program, Rules(program)
         self._lines: list[str] = []
+        self.actions: dict[str, Goroutine] = {}
         for goroutine in program.goroutines:
-            self._lines += self._action(goroutine)
+            self._add_action(
+                goroutine.name, goroutine, {at: self.rules.of(goroutine, at) for at in goroutine.positions}
+            )
+            # An action of its own, so that the goroutine's has the same arguments either way, as stored traces need.
+            if watching := self.rules.watching(goroutine):
+                self._add_action(program.goroutine_names.new(f"{goroutine.name}_watched"), goroutine, watching)
         for lock in program.of_kind(Mutex):
             self._lines += self._admit(lock)
         for group in program.of_kind(WaitGroup):
@@ -70,15 +76,18 @@ class Source:
         if self.rules.ordering.accesses:
             self._lines += self._forget()
 
-    def _action(self, goroutine: Goroutine) -> Iterator[str]:
-        rules = {at: self.rules.of(goroutine, at) for at in goroutine.positions}
+    def _add_action(self, name: str, goroutine: Goroutine, rules: dict[Position, list[Rule]]) -> None:
+        self.actions[name] = goroutine
+        self._lines += self._action(name, goroutine, rules)
+
+    def _action(self, name: str, goroutine: Goroutine, rules: dict[Position, list[Rule]]) -> Iterator[str]:
         last = max((rule.choice for known in rules.values() for rule in known), default=0)
         parameters = f"state, choice: Annotated[int, Range(0, {last})]" if last else "state"
-        yield f"def _step_{goroutine.name}({parameters}):"
+        yield f"def _step_{name}({parameters}):"
         if self.rules.ordering.accesses:
-            yield f"    _move_{goroutine.name}(state{', choice' * bool(last)})"
+            yield f"    _move_{name}(state{', choice' * bool(last)})"
             yield "    _forget(state)"
-            yield f"def _move_{goroutine.name}({parameters}):"
+            yield f"def _move_{name}({parameters}):"
         yield "    require(not state.panicked)"
         yield f"    at = state.goroutines.{goroutine.name}"
         # The receivers' half of a send is written once, however many sends share it.
