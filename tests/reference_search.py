@@ -190,7 +190,7 @@ def compare_run(way, finish, expected, classes):
 
 def compare_native(system, model, expected, classes):
     """With and without symmetry, from one compilation. The stored states themselves are compared too."""
-    options = Options(expected.depth, Engine.EXPLORE, max_memory=_MEMORY)
+    options = Options(expected.depth, Engine.EXPLORE, max_memory=_MEMORY, audit=False)
     first = start_search(system, model, options)
     program, searches = first.program, [(first, classes)]
     if first.is_reduced:
@@ -231,7 +231,7 @@ def assert_engines_agree(system, *, z3=True, workers=1, **limits):
     expected, model = search(system, **limits), lower(system)
     ways = [(Engine.EXPLORE, False), (Engine.EXPLORE, True), *[(Engine.Z3, False)] * z3]
     for engine, symmetry in ways:
-        options = Options(expected.depth, engine, symmetry, workers)
+        options = Options(expected.depth, engine, symmetry, workers, audit=False)
         classes = expected.classes(options.symmetric(model)) if engine is Engine.EXPLORE else None
         compare_run(f"{engine.value}, symmetry {symmetry}", partial(check, system, options), expected, classes)
     return expected

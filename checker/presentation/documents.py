@@ -38,6 +38,7 @@ def _run_json(run: Run) -> Document:
         "covered_depth": run.covered_depth if run.covered_depth >= 0 else None,
         "cut_short": run.cut_short or None,
         "z3_depth": run.z3_depth,
+        "audited_states": run.audited_states,
         "properties": [_outcome_json(run, outcome) for outcome in run.outcomes],
         "warnings": list(map(asdict, run.warnings)),
         "notes": run.notes,

@@ -202,6 +202,8 @@ def _coverage(run: Run) -> Iterator[Line]:
         )
         if any(outcome.trace for outcome in run.outcomes):
             yield Line("  A trace from a walk may not be a shortest one.")
+    if run.audited_states:
+        yield Line(f"  CPython agrees on a sample of {count(run.audited_states, 'state')}.")
     if run.z3_depth is not None and run.z3_depth >= 0:
         yield Line(f"  z3 {'agrees' if counts else 'searched'} to depth {run.z3_depth}.")
     if run.complete:

@@ -10,7 +10,7 @@ from checker.ir.nodes import Halt, Model
 from checker.language.system import System
 from checker.results import confirm
 from checker.results.cross_check import CrossCheck
-from checker.results.exploring import Engine, Options, cut_short, explore, unbroken
+from checker.results.exploring import Engine, Options, audit_start, cut_short, explore, unbroken
 from checker.results.verdicts import Outcome, Run, Verdict
 from checker.results.warnings import take_warnings
 
@@ -52,12 +52,22 @@ def run_each(systems: Sequence[System], run: Callable[[System], Run]) -> list[Ru
     try:
         for system in systems:
             if not (runs and runs[-1].interrupted):
-                runs.append(run(system))
+                runs.append(_within_memory(system, run))
     except KeyboardInterrupt:
         if not runs:
             raise
         runs[-1].interrupted = True
     return runs
+
+
+def _within_memory(system: System, run: Callable[[System], Run]) -> Run:
+    """Memory can also run out before a search has begun, or after it, where nothing is left of its result."""
+    try:
+        return run(system)
+    except MemoryError:
+        reason = cut_short(Cut.MEMORY.value, -1)
+        outcomes = [Outcome(checked, Verdict.INCONCLUSIVE, reason=reason) for checked in system.properties]
+        return Run(system, None, outcomes, cut_short=reason)
 
 
 def _solve(system: System, model: Model, options: Options) -> Run:
@@ -66,6 +76,8 @@ def _solve(system: System, model: Model, options: Options) -> Run:
     run = Run(system, options.depth, [])
     try:
         search.run()
+        if not search.is_out_of_memory:
+            run.audited_states = audit_start(system, model, options)
     except KeyboardInterrupt:
         run.interrupted = True
     if Halt.ERROR in search.found:

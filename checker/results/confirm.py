@@ -21,7 +21,7 @@ def trace_to(system: System, search: Search, state: int) -> Trace:
             None,
         )
         if step is None:
-            raise InternalError(f"native code takes a step that CPython cannot, {_after(trace)}")
+            raise InternalError(f"native code takes a step that CPython cannot, {where(trace)}")
         trace = trace.then(step)
     return trace
 
@@ -34,7 +34,7 @@ def trace_of(system: System, moves: Iterable[Move]) -> Trace:
         except BoundExceeded:
             step = None
         if step is None:
-            raise InternalError(f"an engine takes {move}, which CPython cannot, {_after(trace)}")
+            raise InternalError(f"an engine takes {move}, which CPython cannot, {where(trace)}")
         trace = trace.then(step)
     return trace
 
@@ -49,7 +49,7 @@ def finding(system: System, broken: Property, trace: Trace) -> Outcome:
         if broken.kind is Kind.SOMETIMES:
             return Outcome(broken, Verdict.HOLDS, example=trace)
         return Outcome(broken, Verdict.VIOLATED, trace, culprit)
-    raise InternalError(f"an engine finds {broken.name} false {_after(trace)}, but CPython does not")
+    raise InternalError(f"an engine finds {broken.name} false {where(trace)}, but CPython does not")
 
 
 def exceeded_bound(system: System, trace: Trace) -> str:
@@ -58,8 +58,8 @@ def exceeded_bound(system: System, trace: Trace) -> str:
         try:
             system.attempt(trace.last, move)
         except BoundExceeded as error:
-            return f"{move} would take `{error}` past its bound {_after(trace)}, so what follows was not searched"
-    raise InternalError(f"an engine leaves a bound {_after(trace)}, but CPython does not")
+            return f"{move} would take `{error}` past its bound {where(trace)}, so what follows was not searched"
+    raise InternalError(f"an engine leaves a bound {where(trace)}, but CPython does not")
 
 
 def raise_error(system: System, trace: Trace) -> NoReturn:
@@ -74,9 +74,9 @@ def raise_error(system: System, trace: Trace) -> NoReturn:
                 if checked.kind is Kind.STEP:
                     system.culprit(checked, trace.last, step)
     except ModelError as error:
-        raise error._noting(f"It is reached {_after(trace)}.") from None
-    raise InternalError(f"an engine meets an error {_after(trace)}, but CPython does not")
+        raise error._noting(f"It is reached {where(trace)}.") from None
+    raise InternalError(f"an engine meets an error {where(trace)}, but CPython does not")
 
 
-def _after(trace: Trace) -> str:
+def where(trace: Trace) -> str:
     return f"after {', '.join(str(step.move) for step in trace.steps)}" if trace.steps else "in the initial state"

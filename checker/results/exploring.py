@@ -15,7 +15,10 @@ from checker.language.definition import Kind, Property
 from checker.language.shapes import Domain
 from checker.language.system import System
 from checker.results import confirm
+from checker.results.audit import audit
 from checker.results.verdicts import Counts, Outcome, Run, Stats, Verdict
+
+_STATES_TO_AUDIT_FROM = 500
 
 
 class Engine(Enum):
@@ -35,6 +38,7 @@ class Options:
     # On the clock of time.monotonic.
     deadline: float | None = None
     stats: bool = False
+    audit: bool = True
 
     def symmetric(self, model: Model) -> list[Domain]:
         return [sort for sort in model.sorts if self.symmetry and len(sort) > 1 and sort not in model.asymmetric]
@@ -59,10 +63,23 @@ def explore(system: System, model: Model, options: Options) -> Run:
     return conclude(system, search, options)
 
 
+def audit_start(system: System, model: Model, options: Options) -> int:
+    """For a run that keeps no states: the audit of a short search, since the lowering is the same."""
+    if not options.audit:
+        return 0
+    search = start_search(system, model, options)
+    search.run(lambda progress: None, _STATES_TO_AUDIT_FROM)
+    if search.cut is Cut.INTERRUPT:
+        raise KeyboardInterrupt
+    return audit(system, search)
+
+
 def conclude(system: System, search: Search, options: Options) -> Run:
     if search.error is not None:
         confirm.raise_error(system, confirm.trace_to(system, search, search.error))
     run = Run(system, options.depth, [], search.complete, covered_depth=search.covered_depth)
+    if options.audit and search.cut is not Cut.INTERRUPT:
+        run.audited_states = audit(system, search)
     symmetric = [sort.name for sort in search.program.sorts]
     run.counts = Counts(search.visited.count, search.transitions, search.states_by_depth, symmetric)
     if options.stats:

@@ -37,7 +37,10 @@ def prove(system: System, options: Options) -> Run:
         candidates = [checked for checked in provable if search.first(checked) is None]
         try:
             theory = Theory(model, system.config.sizes)
-            proof = induction.prove(theory, candidates, unpacked_states(search, SAMPLE_STATES), options.deadline)
+            sample = unpacked_states(search, SAMPLE_STATES)
+            proof = induction.prove(theory, candidates, sample, options.deadline, options.limits().memory)
+        except MemoryError:
+            stopped = Cut.MEMORY
         except KeyboardInterrupt:
             stopped = Cut.INTERRUPT
         if proof and proof.failed and options.deadline is not None and time.monotonic() >= options.deadline:

@@ -13,7 +13,7 @@ from checker.language.definition import Kind, Property
 from checker.language.effects import BoundExceeded
 from checker.language.system import Move, System
 from checker.results import confirm
-from checker.results.exploring import Options
+from checker.results.exploring import Options, audit_start
 from checker.results.verdicts import Outcome, Run, Simulation, Trace, Verdict
 from checker.results.warnings import take_warnings
 
@@ -23,7 +23,8 @@ _SAFETY = (Kind.ALWAYS, Kind.STEP, Kind.AT_REST)
 
 def simulate(system: System, options: Options, seed: int, steps: int) -> Run:
     plan = Plan(seed, steps, options.depth or DEFAULT_LENGTH)
-    walks = Walks(lower(system), system.initial(), len(system.moves), plan)
+    model = lower(system)
+    walks = Walks(model, system.initial(), len(system.moves), plan)
     cut = walks.run(partial(options.on_progress, system.spec.name))
 
     def trace_to(slot: int) -> Trace:
@@ -34,6 +35,8 @@ def simulate(system: System, options: Options, seed: int, steps: int) -> Run:
             confirm.raise_error(system, trace_to(slot))
     run = Run(system, options.depth, [], interrupted=cut is Cut.INTERRUPT, cut_short=cut.value if cut else "")
     run.simulation = Simulation(seed, steps, walks.steps, walks.walks)
+    if not cut:
+        run.audited_states = audit_start(system, model, options)
     for checked in system.properties:
         if checked.kind not in _SAFETY:
             run.outcomes.append(

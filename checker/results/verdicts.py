@@ -111,6 +111,8 @@ class Run:
     cut_short: str = ""
     interrupted: bool = False
     z3_depth: int | None = None
+    # How many states were expanded again on CPython.
+    audited_states: int = 0
     induction: Induction | None = None
     stats: Stats | None = None
     simulation: Simulation | None = None

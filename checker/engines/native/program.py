@@ -8,6 +8,7 @@ from checker.engines.native import steps, table
 from checker.engines.native.jit import Library
 from checker.engines.native.layout import Layout
 from checker.engines.native.memory import Buffer
+from checker.engines.native.probe import probe_function
 from checker.engines.native.symmetry import canonical_functions
 from checker.ir.cells import cells_of
 from checker.ir.nodes import Model
@@ -34,6 +35,7 @@ class Program:
             table.scan_function(words, expand, canonical, self._stop.address),
             table.insert_function(words),
             table.refill_function(words),
+            probe_function(expand),
         ]
         if steps.fact_columns(model):
             self._functions += [table.steps_function(words, expand), steps.facts_function(model, self.layout)]

@@ -19,7 +19,7 @@ def obstacle(model: Model) -> str | None:
     for sort, reason in model.asymmetric.items():
         return f"the members of {sort} are not interchangeable, since {reason}"
     for name in sorted(model.fixed_sizes):
-        return f"the size `{name}` sets the length of a loop or a queue"
+        return f"the size `{name}` sets a constant, or the length of a loop or a queue"
     counted = {sort.size_name for sort in model.domains}
     shapes = [var.shape for var in model.variables] + [p.shape for known in model.routines() for p in known.parameters]
     for shape in shapes:
