@@ -12,7 +12,7 @@ RACE, PANIC, DEADLOCK, LEAK = "no-data-race", "no-panic", "no-deadlock", "no-gor
 _BUILT_IN = {
     RACE: (
         Kind.ALWAYS,
-        "No two goroutines access one plain variable, one of them writing, with neither access ordered before the other.",
+        "No two goroutines access one plain variable, one of them writing, with no order between the accesses.",
     ),
     PANIC: (Kind.ALWAYS, "No step is a panic or a fatal error."),
     DEADLOCK: (

@@ -5,6 +5,7 @@ from concurrent.futures import Future, wait
 from types import TracebackType
 from typing import Self
 
+from checker.engines.native.threads import result_of
 from checker.engines.smt.bounded import BoundedSearch
 from checker.engines.smt.watch import start
 from checker.ir.nodes import Halt, Model
@@ -39,7 +40,7 @@ class CrossCheck:
             # One step past the last level, since a step property can fail on the way out of it.
             search.depth = min(search.depth, run.covered_depth + 1)
         try:
-            self._work.result()
+            result_of(self._work)
         except MemoryError:  # there was no room for the thread
             search.is_out_of_memory = True
         depth = min(search.covered_depth, search.depth)
