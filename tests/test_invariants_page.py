@@ -20,13 +20,18 @@ def split(text, marks):
     return head.strip(), {title: body.strip() for title, body in zip(parts[::2], parts[1::2], strict=True)}
 
 
+SLOW = ("tasks", "shim", "task-fsm-lock", "event-system")
+
+
 @pytest.fixture
 def page():
     assert PAGE.exists(), STALE
     return split(PAGE.read_text(encoding="utf-8"), "##")
 
 
-@pytest.mark.parametrize("name", installed_names())
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name in SLOW)) for name in installed_names()]
+)
 def test_the_section_of_a_spec(cli, page, name):
     result = cli("docs", "--spec", name)
     assert result.status == 0, result.err

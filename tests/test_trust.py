@@ -100,6 +100,8 @@ def test_unknown_from_z3_leaves_the_explorers_verdict(run, monkeypatch):
 def test_an_engine_that_misses_a_violation_is_an_error(run, monkeypatch, blind):
     owner, method, answer = blind
     monkeypatch.setattr(owner, method, lambda *_, **__: answer)
+    # The audit would notice the blind explorer before z3 does.
+    monkeypatch.setattr("checker.results.exploring.audit", lambda *_: 0)
     result = run("both", claim="w.n < 2")
     assert result.status == 2
     assert "the engines disagree on claim" in result.err
