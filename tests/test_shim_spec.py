@@ -37,7 +37,7 @@ def violated(cli):
         holding = {found["name"] for found in result["properties"] if found["verdict"] == "holds"}
         assert holding | lengths(result).keys() == ({name} if name else FIFTEEN)
         vacuous = [note for note in result["notes"] if "vacuous" in note]
-    assert all(note.startswith("no-deadlock is vacuous in tasks") for note in vacuous)
+        assert all(note.startswith("no-deadlock is vacuous in tasks") for note in vacuous)
         return set(lengths(result))
 
     return run
