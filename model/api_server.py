@@ -68,6 +68,19 @@ def delete_pod(world: World, pod: Pod) -> None:
     write(world, pod, Write.DELETE)
 
 
+def replace_pod(world: World, pod: Pod, successor: Pod) -> None:
+    """While the watch is down, {pod} is deleted and {successor} takes its name. The informer reports one update."""
+    old, new = world.cluster.pods[pod], world.cluster.pods[successor]
+    require(POD.can(old.life, Write.DELETE) and POD.can(new.life, Write.CREATE))
+    old.life, new.life = POD.after(old.life, Write.DELETE), POD.after(new.life, Write.CREATE)
+    # The update is written as the events that Context.UpdatePod takes it for. It waits for room only once.
+    if changes.DELETE_REPLACED_POD:
+        world.inform_pod(PodEvent(pod, None, None), by_shim=False)
+    else:
+        note(f"the handler looks only at the new UID, so nothing tells the shim that {pod} has gone")
+    world.inform_pod(PodEvent(successor, None, Phase.PENDING), by_shim=bool(changes.DELETE_REPLACED_POD))
+
+
 def delete_node(world: World, node: Node) -> None:
     """{node} is deleted."""
     require(node in world.cluster.nodes)

@@ -1,21 +1,22 @@
-"""pkg/cache/application.go: the scheduling loop, and the application's map of tasks."""
+"""pkg/cache/application.go: the scheduling loop, the application's state and its map of tasks."""
 
-from checker import require
+from checker import note, require
 from model import changes, task
-from model.kubernetes import Pod
+from model.kubernetes import Node, Pod
 from model.messages import AllocationRequest, Asking
 from model.task_state import TASK, TERMINATED, TaskEvent
-from model.world import Task, World
+from model.world import ShimApplication, Task, World
 
 
 def init_task(world: World, pod: Pod) -> None:
     """The scheduling loop starts the new task of {pod}."""
-    require(world.tasks[pod].state is TASK.initial)
+    require(world.application_is(ShimApplication.RUNNING) and world.tasks[pod].state is TASK.initial)
     task.handle(world, pod, TaskEvent.INIT)
 
 
 def sweep(world: World, pod: Pod) -> None:
     """The scheduling loop drops the terminated task of {pod}."""
+    require(world.application_is(ShimApplication.RUNNING))
     require(changes.YUNIKORN_2465 and world.tasks[pod].state in TERMINATED)
     drop_task(world, pod)
 
@@ -25,7 +26,14 @@ def recreate_task(world: World, pod: Pod) -> None:
     entry = world.cache.pods[pod]
     # The node name of an assumed pod is not the cluster's.
     require(world.tasks[pod].state is None and entry.cached is not None and not (entry.orphan or entry.assumed))
-    world.tasks[pod] = Task(state=TASK.initial, pod_node=entry.node_name)
+    add_task(world, pod, entry.node_name)
+
+
+def add_task(world: World, pod: Pod, pod_node: Node | None) -> None:
+    """Context.ensureAppAndTaskCreated, for a pod that has no task."""
+    if world.application_is(ShimApplication.ABSENT):
+        world.application = ShimApplication.NEW
+    world.tasks[pod] = Task(state=TASK.initial, pod_node=pod_node)
 
 
 def drop_task(world: World, pod: Pod) -> None:
@@ -37,10 +45,55 @@ def drop_task(world: World, pod: Pod) -> None:
     world.tasks[pod] = Task()
 
 
-def remove(world: World) -> None:
-    """Context.RemoveApplication."""
-    if not changes.KEEP_LIVE_APPLICATION:
-        for pod in Pod:
-            drop_task(world, pod)
-    # Go adds the application again with its next task. Nothing that matters can be sent in between.
+def submit_application(world: World) -> None:
+    """The scheduling loop submits the new application to the core."""
+    require(world.application is ShimApplication.NEW)
+    world.application = ShimApplication.SUBMITTED
     world.request_allocation(AllocationRequest(Asking.ADD_APPLICATION))
+
+
+def accept(world: World) -> None:
+    """AcceptApplication with Application.flushReleaseableTasks, and the RunApplication that follows."""
+    assert world.application is ShimApplication.SUBMITTED
+    world.application = ShimApplication.RUNNING
+    if not any(world.tasks[pod].release_deferred for pod in Pod):
+        return
+    if all(world.tasks[pod].state is None or world.tasks[pod].state in TERMINATED for pod in Pod):
+        note("every task has ended, so the shim removes the application, and tells the core to")
+        world.request_allocation(AllocationRequest(Asking.REMOVE_APPLICATION))
+        remove(world)
+        return
+    for pod in Pod:
+        if world.tasks[pod].release_deferred:
+            world.tasks[pod].release_deferred = False
+            task.release(world, pod)
+
+
+def on_completed(world: World) -> None:
+    """AsyncRMCallback.UpdateApplication, when the core has completed the application."""
+    if changes.KEEP_LIVE_APPLICATION:
+        world.application = ShimApplication.COMPLETED
+    else:
+        remove(world)
+
+
+def remove(world: World) -> None:
+    """Context.removeApplication."""
+    world.application = ShimApplication.ABSENT
+    for pod in Pod:
+        drop_task(world, pod)
+
+
+def renew_application(world: World) -> None:
+    """The shim replaces the completed application, with a new task for each of its pods that is still there."""
+    require(changes.KEEP_LIVE_APPLICATION)
+    # A bind or a rollback of an old task would act on the allocation of the new one.
+    require(world.application is ShimApplication.COMPLETED and not any(world.is_binding(pod) for pod in Pod))
+    kept = False
+    for pod in Pod:
+        old, entry = world.tasks[pod].copy(), world.cache.pods[pod]
+        drop_task(world, pod)
+        if old.state is not None and old.state not in TERMINATED and entry.cached is not None and not entry.orphan:
+            world.tasks[pod] = Task(state=TASK.initial, pod_node=old.pod_node)
+            kept = True
+    world.application = ShimApplication.NEW if kept else ShimApplication.ABSENT

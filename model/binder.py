@@ -1,7 +1,7 @@
 """The goroutine of Task.postTaskAllocated in pkg/cache/task.go, step by step."""
 
 from checker import note
-from model import api_server, changes, task
+from model import api_server, changes, stalls, task
 from model.api_server import Outcome
 from model.kubernetes import Pod
 from model.task_state import TaskEvent
@@ -29,6 +29,8 @@ def finish(world: World, pod: Pod, is_bound: bool) -> None:
     if is_bound:
         world.dispatch(pod, TaskEvent.BOUND)
     elif changes.YUNIKORN_2884:
+        if not task_swept:
+            stalls.outlasts_sweep(world, pod, stalls.BIND_RETRY_SECONDS)
         world.unwind_bind(pod, task_swept)
     else:
         world.dispatch(pod, TaskEvent.FAIL)

@@ -1,7 +1,7 @@
 """AsyncRMCallback.UpdateAllocation in pkg/cache/scheduler_callback.go."""
 
 from checker import note, require
-from model import changes, context, task
+from model import changes, context, stalls, task
 from model.kubernetes import Node, Pod
 from model.task_state import TaskEvent
 from model.world import World
@@ -19,6 +19,7 @@ def fail_to_assume(world: World, pod: Pod, node: Node) -> None:
     """A new allocation, when every try of AssumePod returns an error."""
     require(finds_task(world, pod) and context.can_assume(world, pod, node))
     world.used.faults += 1
+    stalls.outlasts_sweep(world, pod, stalls.ASSUME_RETRY_SECONDS)
     if changes.YUNIKORN_3316:
         world.tasks[pod].node = None
         task.forget(world, pod)

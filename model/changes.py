@@ -36,13 +36,18 @@ RECREATE_MISSING_TASK = Change(
     "recreate-missing-task", "proposed: the scheduling loop gives a task to each cached pod that has none"
 )
 KEEP_LIVE_APPLICATION = Change(
-    "keep-live-application", "proposed: the core keeps an application that has an ask, and the shim one that has a task"
+    "keep-live-application", "proposed: the shim submits a completed application again if it still has pods"
+)
+DELETE_REPLACED_POD = Change("delete-replaced-pod", "proposed: an update that changes the UID deletes the old pod")
+COMPLETE_UNUSED_APPLICATION = Change(
+    "complete-unused-application", "proposed: a release or a rejection starts the completion of a New application"
 )
 
 # In no revision.
 ASSUME_ERRORS = Change("assume-errors", "what if: AssumePod can fail, as one of the faults")
 LOST_REPLY = Change("lost-reply", "what if: a bind is applied but reported as failed, as one of the faults")
 APP_COMPLETION = Change("app-completion", "what if: the core completes the application when it is idle")
+RELIST = Change("relist", "what if: an informer reports a pod's deletion and its successor as one update")
 NO_BOUND_PODS = Change("no-bound-pods", "what if: no pod appears already bound")
 REPORT_ON_ADOPTION = Change(
     "report-on-adoption", "what if: the task of an adopted pod releases its allocation and reports it again"

@@ -1,13 +1,13 @@
 """pkg/cache/context.go: the informers' handlers."""
 
 from checker import note
-from model import changes, scheduler_cache
+from model import application, changes, scheduler_cache
 from model import task as tasks
 from model.kubernetes import Node, Phase, Pod
 from model.messages import NodeAction, NodeRequest, PodEvent
 from model.scheduler_cache import PodObject
-from model.task_state import TASK, TaskEvent, TaskState
-from model.world import World
+from model.task_state import TaskEvent, TaskState
+from model.world import ShimApplication, World
 
 
 def handle_pod(world: World, event: PodEvent) -> None:
@@ -24,7 +24,7 @@ def update_pod(world: World, pod: Pod, update: PodObject) -> None:
     if update.phase is Phase.TERMINATED:
         remove_pod(world, pod)
     elif scheduler_cache.update_pod(world.cache, pod, update) and task.state is None:
-        task.state = TASK.initial
+        application.add_task(world, pod, update.node_name)
     # Go calls SetTaskPod first, but the task keeps the pointer, so it sees what the cache wrote.
     if task.state is not None:
         task.pod_node = update.node_name
@@ -35,7 +35,8 @@ def update_pod(world: World, pod: Pod, update: PodObject) -> None:
 def remove_pod(world: World, pod: Pod) -> None:
     """Context.deleteYuniKornPod, and the end of a terminated pod."""
     scheduler_cache.remove_pod(world.cache, pod)
-    world.dispatch(pod, TaskEvent.COMPLETE)
+    if not world.application_is(ShimApplication.ABSENT):
+        world.dispatch(pod, TaskEvent.COMPLETE)
 
 
 def register_node(world: World, node: Node) -> set[Pod]:

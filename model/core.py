@@ -11,7 +11,8 @@ def handle_allocation(world: World, request: AllocationRequest) -> None:
     """ClusterContext.handleRMUpdateAllocationEvent."""
     pod = request.pod
     if pod is None:
-        world.core.application = CoreApplication.NEW
+        if changes.APP_COMPLETION:
+            handle_application(world, request.kind)
     elif request.kind is Asking.RELEASE:
         remove_allocation(world, pod)
     elif request.kind is Asking.ROLLBACK:
@@ -20,11 +21,23 @@ def handle_allocation(world: World, request: AllocationRequest) -> None:
         update_allocation(world, pod, request.node)
 
 
+def handle_application(world: World, kind: Asking) -> None:
+    """ClusterContext.handleRMUpdateApplicationEvent. The shim removes only an application that has asked nothing."""
+    if kind is Asking.ADD_APPLICATION:
+        assert world.core.application is CoreApplication.COMPLETED
+        world.core.application = CoreApplication.NEW
+        world.reply_application_accepted()
+    else:
+        assert world.core.application is CoreApplication.NEW
+        world.core.application = CoreApplication.COMPLETED
+
+
 def update_allocation(world: World, pod: Pod, node: Node | None) -> None:
     """PartitionContext.UpdateAllocation."""
     held = world.core.pods[pod]
     if world.core.application is CoreApplication.COMPLETED or is_unknown(world, node) or is_unknown(world, held.node):
         note(f"the core rejects {pod}: it does not know its node or its application")
+        leave_unused(world)
         world.reply_rejected(pod)
         return
     world.core.application = CoreApplication.RUNNING
@@ -55,6 +68,16 @@ def remove_allocation(world: World, pod: Pod) -> None:
         held.entry = held.node = None
     if was_placed:
         world.reply_released(pod)
+    leave_unused(world)
+
+
+def leave_unused(world: World) -> None:
+    """After a request that added no ask. Only an ask takes an application out of New."""
+    if changes.APP_COMPLETION and world.core.application is CoreApplication.NEW:
+        if changes.COMPLETE_UNUSED_APPLICATION:
+            world.core.application = CoreApplication.RUNNING
+        else:
+            note("the application has had no ask, so it stays New, and no timer runs for it")
 
 
 def roll_back(held: CoreEntry) -> None:
@@ -104,8 +127,7 @@ def complete_application(world: World) -> None:
     """The application has had nothing pending or placed for 30 seconds, so the core completes it."""
     require(world.core.application is CoreApplication.RUNNING)
     for pod in Pod:
-        entry = world.core.pods[pod].entry
-        require(entry is None or (entry is Holding.STALE and not changes.KEEP_LIVE_APPLICATION))
+        require(world.core.pods[pod].entry in (None, Holding.STALE))
         world.core.pods[pod] = CoreEntry()
     world.core.application = CoreApplication.COMPLETED
     world.reply_application_completed()

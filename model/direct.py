@@ -48,8 +48,11 @@ class DirectWorld(World):
     def reply_node_accepted(self, node: Node) -> None:
         """The handler that waits for this is the caller."""
 
+    def reply_application_accepted(self) -> None:
+        application.accept(self)
+
     def reply_application_completed(self) -> None:
-        application.remove(self)
+        application.on_completed(self)
 
     def unwind_bind(self, pod: Pod, task_swept: bool) -> None:
         if not task_swept:

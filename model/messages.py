@@ -25,6 +25,7 @@ class Asking(Enum):
     RELEASE = "Release"
     ROLLBACK = "Rollback"  # a release of type SCHEDULING_FAILED_ON_RM
     ADD_APPLICATION = "AddApplication"
+    REMOVE_APPLICATION = "RemoveApplication"
 
 
 class AllocationRequest(NamedTuple):

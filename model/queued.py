@@ -3,8 +3,8 @@
 from enum import Enum
 from typing import Annotated, NamedTuple
 
-from checker import Capacity, Queue, Range, Record, require, size
-from model import callback
+from checker import Capacity, Queue, Range, Record, note, require, size
+from model import callback, stalls
 from model.kubernetes import Node, Phase, Pod
 from model.messages import AllocationRequest, NodeEvent, NodeRequest, PodEvent
 from model.task_state import TaskEvent
@@ -12,7 +12,7 @@ from model.world import World
 
 
 class Dispatched(NamedTuple):
-    """An event for a task, or without one: NodeAccepted."""
+    """An event for a task, or else NodeAccepted for a node, or else AcceptApplication."""
 
     event: TaskEvent | None
     pod: Pod | None
@@ -27,6 +27,7 @@ class Telling(Enum):
     NODE_EMPTIED = "NodeEmptied"  # one Released that lists the pods of a removed node
     NODE_ACCEPTED = "NodeAccepted"
     APPLICATION_COMPLETED = "ApplicationCompleted"
+    APPLICATION_ACCEPTED = "ApplicationAccepted"
 
 
 class Reply(NamedTuple):
@@ -129,7 +130,16 @@ class QueuedWorld(World):
     def reply_node_accepted(self, node: Node) -> None:
         self.queues.replies.push(Reply(Telling.NODE_ACCEPTED, node=node))
 
+    def reply_application_accepted(self) -> None:
+        self.queues.replies.push(Reply(Telling.APPLICATION_ACCEPTED))
+
     def reply_application_completed(self) -> None:
+        # The scheduling cycle waits for nothing slow between an allocation and its announcement, so the timer is later.
+        require(self.unsent.pod is None)
+        # The callback can wait for a lock. Each of these was queued by the time the application became idle.
+        about_allocations = (Telling.NEW, Telling.ECHO, Telling.RELEASED, Telling.NODE_EMPTIED)
+        if any(reply.kind in about_allocations for reply in self.queues.replies):
+            note(f"needs a stall of {stalls.COMPLETING_SECONDS} s: news of an allocation has waited that long")
         self.queues.replies.push(Reply(Telling.APPLICATION_COMPLETED))
 
     def unwind_bind(self, pod: Pod, task_swept: bool) -> None:
@@ -144,6 +154,9 @@ class QueuedWorld(World):
         unwinding.to_reset, unwinding.to_forget = 0, unwinding.to_forget + unwinding.to_reset
         if held.next_step is not None and not held.task_swept and self.queues.replies.peek().pod == pod:
             held.task_swept, held.swept_task_looks_bound = True, callback.looks_bound(self, pod)
+
+    def is_binding(self, pod: Pod) -> bool:
+        return self.binders[pod].node is not None or self.unwinding[pod] != Unwinding()
 
     def task_is_locked(self, pod: Pod) -> bool:
         return pod in self.binding and not self.binders[pod].task_swept

@@ -4,7 +4,7 @@ What a step does is in the files that `tasks` uses too. Here is only when it can
 """
 
 from checker import note, require
-from model import application, binder, changes, context, core, scheduler_cache, task
+from model import application, binder, changes, context, core, scheduler_cache, stalls, task
 from model import callback as on_reply
 from model.api_server import Outcome
 from model.kubernetes import Node, Phase, Pod
@@ -79,6 +79,11 @@ def dispatch(world: QueuedWorld) -> None:
     """The dispatcher handles its next event."""
     require(world.queues.dispatcher)
     event, pod, node = world.queues.dispatcher.pop()
+    if changes.APP_COMPLETION and pod is None and node is None:
+        lock_context(world)
+        note("AcceptApplication")
+        application.accept(world)
+        return
     if event is None or pod is None:
         note(f"NodeAccepted for {node}")
         world.registration.is_accepted = True
@@ -154,7 +159,8 @@ def callback(world: QueuedWorld) -> None:
         world.queues.dispatcher.push(Dispatched(None, None, node))
     elif pod is None:
         lock_context(world)
-        application.remove(world)
+        if changes.APP_COMPLETION:
+            hear_of_application(world, kind)
     elif kind is Telling.REJECTED:
         on_reply.rejected(world, pod)
     elif node is None:
@@ -166,6 +172,13 @@ def callback(world: QueuedWorld) -> None:
             start_assuming(world, pod, node)
             return
     end_callback(world)
+
+
+def hear_of_application(world: QueuedWorld, kind: Telling) -> None:
+    if kind is Telling.APPLICATION_ACCEPTED:
+        world.queues.dispatcher.push(Dispatched(None, None, None))
+    else:
+        application.on_completed(world)
 
 
 def start_assuming(world: QueuedWorld, pod: Pod, node: Node) -> None:
@@ -246,6 +259,9 @@ def bind_forget(world: QueuedWorld, pod: Pod) -> None:
     unwinding = world.unwinding[pod]
     require(unwinding.to_forget)
     lock_context(world)
+    if changes.LOST_REPLY and world.tasks[pod].pod_node is None:
+        if any(event.pod == pod and event.node_name is not None for event in world.queues.pod_events):
+            note(f"needs a stall of {stalls.LAST_BIND_SLEEP_SECONDS} s: the informer has yet to report the bind")
     task.forget(world, pod)
     unwinding.to_forget -= 1
     unwinding.to_roll_back += 1

@@ -5,7 +5,7 @@ from model import changes, scheduler_cache
 from model.kubernetes import Node, Pod
 from model.messages import AllocationRequest, Asking
 from model.task_state import TASK, TaskEvent, TaskState
-from model.world import Task, World
+from model.world import ShimApplication, Task, World
 
 
 def handle(world: World, pod: Pod, event: TaskEvent, node: Node | None = None) -> None:
@@ -15,6 +15,10 @@ def handle(world: World, pod: Pod, event: TaskEvent, node: Node | None = None) -
     if source is None or not TASK.can(source, event):
         note(f"{event.value} is dropped: the task of {pod} cannot take it")
         return
+    if changes.KEEP_LIVE_APPLICATION and event is TaskEvent.REJECTED:
+        if not world.application_is(ShimApplication.RUNNING):
+            note("the rejection is ignored: it answers a request of the application that was completed")
+            return
 
     if event is TaskEvent.ALLOCATED:
         task.node = node
@@ -51,7 +55,11 @@ def report(world: World, pod: Pod) -> None:
 
 def release(world: World, pod: Pod) -> None:
     """Task.releaseAllocation."""
-    world.request_allocation(AllocationRequest(Asking.RELEASE, pod))
+    if world.application_is(ShimApplication.NEW) or world.application_is(ShimApplication.SUBMITTED):
+        note(f"the release of {pod} is deferred until the core has accepted the application")
+        world.tasks[pod].release_deferred = True
+    else:
+        world.request_allocation(AllocationRequest(Asking.RELEASE, pod))
 
 
 def start_binder(world: World, pod: Pod) -> None:

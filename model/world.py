@@ -1,9 +1,10 @@
-"""The state of a cluster, the shim and the core, with one application that is running."""
+"""The state of a cluster, the shim and the core, with one application."""
 
 from enum import Enum
 from typing import Annotated
 
 from checker import Range, Record, Transient
+from model import changes
 from model.kubernetes import POD, Life, Node, Pod
 from model.messages import AllocationRequest, NodeEvent, NodeRequest, PodEvent
 from model.scheduler_cache import Cache
@@ -26,6 +27,15 @@ class Task(Record):
     state: TaskState | None  # None if the application has no task for the pod
     node: Node | None  # Task.nodeName
     pod_node: Node | None  # Task.pod.Spec.NodeName
+    release_deferred: bool  # it is in Application.releaseableTasks
+
+
+class ShimApplication(Enum):
+    RUNNING = "Running"  # or Accepted, which differs only in that the scheduling loop has yet to start on the tasks
+    ABSENT = "absent"
+    NEW = "New"
+    SUBMITTED = "Submitted"
+    COMPLETED = "Completed"  # only with keep-live-application
 
 
 class Binder(Record):
@@ -55,8 +65,8 @@ class CoreEntry(Record):
 
 
 class CoreApplication(Enum):
-    RUNNING = "running"
-    COMPLETED = "completed"
+    RUNNING = "running"  # or Accepted or Completing: it completes once it has been idle for long enough
+    COMPLETED = "completed"  # or removed
     NEW = "new"  # added again, and yet to be asked for anything
 
 
@@ -79,6 +89,7 @@ class World(Record):
 
     cluster: Cluster
     cache: Cache
+    application: ShimApplication
     tasks: dict[Pod, Task]
     binders: dict[Pod, Binder]
     core: Core
@@ -86,6 +97,14 @@ class World(Record):
     ever_failed: set[Pod]  # only a property reads this
     # The node of an Existing that the shim sent in this step.
     reported_on: Annotated[dict[Pod, Node | None], Transient]
+
+    def application_is(self, state: ShimApplication) -> bool:
+        """A constant without app-completion, so that the other searches do not pay for the question."""
+        return self.application is state if changes.APP_COMPLETION else state is ShimApplication.RUNNING
+
+    def is_binding(self, pod: Pod) -> bool:
+        """Whether a goroutine of Task.postTaskAllocated has yet to end."""
+        return self.binders[pod].node is not None
 
     def inform_pod(self, event: PodEvent, by_shim: bool) -> None:
         raise NotImplementedError
@@ -115,6 +134,9 @@ class World(Record):
         raise NotImplementedError
 
     def reply_node_accepted(self, node: Node) -> None:
+        raise NotImplementedError
+
+    def reply_application_accepted(self) -> None:
         raise NotImplementedError
 
     def reply_application_completed(self) -> None:

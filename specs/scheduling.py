@@ -19,12 +19,15 @@ REPAIRS = [
     changes.MARK_CHECKS_NODE,
     changes.RECREATE_MISSING_TASK,
     changes.KEEP_LIVE_APPLICATION,
+    changes.DELETE_REPLACED_POD,
+    changes.COMPLETE_UNUSED_APPLICATION,
 ]
 PAST_FIXES = [changes.YUNIKORN_2467, changes.YUNIKORN_2465, changes.YUNIKORN_2406, changes.YUNIKORN_45]
 WHAT_IFS = [
     changes.LOST_REPLY,
     changes.ASSUME_ERRORS,
     changes.APP_COMPLETION,
+    changes.RELIST,
     changes.NO_BOUND_PODS,
     changes.REPORT_ON_ADOPTION,
 ]
@@ -32,6 +35,8 @@ ASSUMPTIONS = [
     "there is one application, and it stays running (the change app-completion drops this)",
     "pods have no volumes, gates or gangs, are not resized or preempted, and fit on every node",
     "a bind that is reported as failed was not applied (the change lost-reply drops this)",
+    "an informer reports each deletion (the change relist drops this)",
+    "there is no clock: a step that the timers allow only after a stall has a note that says so",
     "the core sends no reply to a rollback, and revives an ask whose node has gone only with rollback-revives-stale",
     "for progress, no internal action stays enabled for ever without being taken",
 ]
@@ -58,10 +63,13 @@ def declare(spec: Spec) -> None:
     spec.environment(go="Context.UpdatePod")(api_server.start_pod)
     spec.environment(go="Context.UpdatePod")(api_server.finish_pod)
     spec.environment(go="Context.DeletePod")(api_server.delete_pod)
+    spec.environment(go="Context.UpdatePod", only_with=changes.RELIST)(api_server.replace_pod)
     spec.environment(go="Context.deleteNode")(api_server.delete_node)
     spec.environment(go="Context.addNode")(api_server.add_node)
 
     spec.environment(go="Application.timeoutStateTimer", only_with=changes.APP_COMPLETION)(core.complete_application)
+    spec.action(go="Application.Schedule", only_with=changes.APP_COMPLETION)(application.submit_application)
+    spec.action(go="Application.Schedule", only_with=changes.APP_COMPLETION)(application.renew_application)
     spec.action(go="Application.removeCompletedTasks")(application.sweep)
     spec.action(go="Application.Schedule", only_with=changes.RECREATE_MISSING_TASK)(application.recreate_task)
 

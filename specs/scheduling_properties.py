@@ -4,7 +4,7 @@ from checker import Spec
 from model.api_server import LIVE
 from model.kubernetes import Life, Node, Pod
 from model.task_state import TERMINATED, TaskState
-from model.world import CoreNode, Holding, World
+from model.world import CoreApplication, CoreNode, Holding, World
 
 
 def no_phantom_allocation(before: World, after: World, pod: Pod) -> bool:
@@ -76,6 +76,11 @@ def no_leaked_task(world: World, pod: Pod) -> bool:
     return world.cluster.pods[pod].life in LIVE or world.tasks[pod].state is None
 
 
+def no_leaked_application(world: World) -> bool:
+    """At rest with no live pod, the core's application is not New, a state that it would never leave."""
+    return world.core.application is not CoreApplication.NEW or any(world.cluster.pods[pod].life in LIVE for pod in Pod)
+
+
 def is_pending(world: World, pod: Pod) -> bool:
     return world.cluster.pods[pod].life is Life.PENDING
 
@@ -115,6 +120,7 @@ def declare(spec: Spec) -> None:
     spec.at_rest("bound-pod-is-allocated")(bound_pod_is_allocated)
     spec.at_rest("no-leaked-allocation")(no_leaked_allocation)
     spec.at_rest("no-leaked-task")(no_leaked_task)
+    spec.at_rest("no-leaked-application")(no_leaked_application)
     spec.at_rest("no-leftover-assumption")(no_leftover_assumption)
     spec.eventually("pending-pod-settles", when=is_pending, assuming=some_node_exists)(pending_pod_settles)
     spec.eventually("pending-pod-gets-bound", when=is_pending, assuming=some_node_exists)(pending_pod_gets_bound)

@@ -3,7 +3,7 @@
 from checker import Spec
 from model import application, changes, shim_steps
 from model.kubernetes import POD, Pod
-from model.queued import QueuedWorld, Unwinding
+from model.queued import QueuedWorld
 from model.task_state import TASK
 from specs import scheduling
 
@@ -19,7 +19,8 @@ spec = Spec(
     revisions=scheduling.revisions(PAST_FIXES),
     lifecycles=[TASK, POD],
     assumptions=[
-        "each queue keeps its order, and an informer neither skips nor merges events",
+        "each queue keeps its order, and an informer skips no version of an object",
+        "the core announces an allocation in less than the 30 s after which it completes an idle application",
         *scheduling.ASSUMPTIONS,
     ],
     matrix=[],
@@ -55,4 +56,4 @@ def no_deadlock(world: QueuedWorld, pod: Pod) -> bool:
         return False
     if queues.core_allocations or queues.core_nodes or world.registration.node or world.unsent.pod:
         return False
-    return world.binders[pod].node is None and world.unwinding[pod] == Unwinding()
+    return not world.is_binding(pod)

@@ -1,4 +1,7 @@
-"""The specs `tasks` and `shim` with all fifteen properties: verdicts, past fixes and repairs."""
+"""The specs `tasks` and `shim` with all their properties: verdicts, past fixes and repairs."""
+
+import json
+import re
 
 import pytest
 from seeding import lengths
@@ -15,8 +18,8 @@ UNCOUNTED = {"bound-pod-is-allocated"}
 LEAKED = {"no-leaked-allocation", "gone-pod-is-released"}
 STUCK = {"pending-pod-settles", "pending-pod-gets-bound"}
 # These hold on every revision, so a switch or a seeded defect has to break them.
-UNBROKEN = {"one-allocation-per-pod", "no-deadlock", "nodes-agree"}
-FIFTEEN = PHANTOM | NEVER_BOUND | REVIVED | CACHE | UNCOUNTED | LEAKED | STUCK | UNBROKEN
+UNBROKEN = {"one-allocation-per-pod", "no-deadlock", "nodes-agree", "no-leaked-application"}
+EVERY = PHANTOM | NEVER_BOUND | REVIVED | CACHE | UNCOUNTED | LEAKED | STUCK | UNBROKEN
 
 WITH_3355 = "--revision master --with YUNIKORN-3355"
 STATIC = "--nodes 1 --size removals=0"
@@ -30,12 +33,12 @@ def violated(cli):
 
     def run(spec, flags, name=None):
         selection = [f"--property={name}"] if name else []
-        words = ["--spec", spec, "--pods=1", *flags.split(), *selection]
+        words = ["--spec", spec, *([] if "--pods" in flags else ["--pods=1"]), *flags.split(), *selection]
         output = cli(*words, "--engine=explore", "--workers=1", "--format=json")
         assert output.status in (0, 1), output.err or output.out
         [result] = output.json["runs"]
         holding = {found["name"] for found in result["properties"] if found["verdict"] == "holds"}
-        assert holding | lengths(result).keys() == ({name} if name else FIFTEEN)
+        assert holding | lengths(result).keys() == ({name} if name else EVERY)
         vacuous = [note for note in result["notes"] if "vacuous" in note]
         assert all(note.startswith("no-deadlock is vacuous in tasks") for note in vacuous)
         return set(lengths(result))
@@ -50,8 +53,8 @@ def violated(cli):
         ("tasks", "--revision master", NEVER_BOUND | REVIVED | CACHE | UNCOUNTED | STUCK),
         ("tasks", WITH_3355, REVIVED | CACHE | UNCOUNTED | STUCK),
         ("tasks", f"{WITH_3355} --with bind-clears-assumed", REVIVED | UNCOUNTED | STUCK),
-        ("shim", "--revision v1.9.0", FIFTEEN - UNBROKEN),
-        ("shim", "--revision master", FIFTEEN - UNBROKEN),
+        ("shim", "--revision v1.9.0", EVERY - UNBROKEN),
+        ("shim", "--revision master", EVERY - UNBROKEN),
         ("shim", WITH_3355, REVIVED | CACHE | UNCOUNTED | LEAKED | STUCK),
     ],
 )
@@ -103,9 +106,23 @@ def test_tasks_misses_the_races_that_make_these_repairs_necessary(violated, flag
     assert not violated("tasks", f"--revision fixed {flags}") & names
 
 
+@pytest.mark.parametrize(
+    ("spec", "what_if", "repair", "names"),
+    [
+        ("shim", "app-completion --without recreate-missing-task", "keep-live-application", STUCK | UNCOUNTED),
+        ("tasks", "app-completion", "complete-unused-application", {"no-leaked-application"}),
+        ("tasks", "relist --pods 2", "delete-replaced-pod", CACHE | LEAKED | {"no-leaked-task"}),
+    ],
+)
+def test_a_what_if_needs_its_repair(violated, spec, what_if, repair, names):
+    flags = f"--revision fixed {STATIC} {QUIET} --with {what_if}"
+    assert violated(spec, flags) == set()
+    assert violated(spec, f"{flags} --without {repair}") >= names
+
+
 def test_recreating_tasks_does_not_replace_keeping_the_application(violated):
     flags = f"--revision fixed {STATIC} {QUIET} --with app-completion --without keep-live-application --depth 20"
-    assert violated("shim", flags, "no-leaked-allocation")
+    assert violated("shim", flags, "no-leaked-application")
 
 
 def never_enable(world: World, node: Node) -> None:
@@ -131,3 +148,52 @@ def start_two_binders(world: World, pod: Pod) -> None:
 def test_a_seeded_defect_is_caught(violated, monkeypatch, spec, name, module, function, defect):
     monkeypatch.setattr(module, function, defect)
     assert violated(spec, f"--revision fixed --nodes 1 {QUIET}", name) == {name}
+
+
+ALLOCATED = {
+    "tasks": "create_pod pod1, submit pod1, allocate pod1 node1",
+    "shim": "create_pod pod1, pod_event, init_task pod1, dispatch, core_alloc_event, core_allocate pod1 node1, "
+    "core_notify, callback, callback_decide, dispatch",
+}
+LOST = "bind_start pod1, bind_call pod1 lost-reply"
+
+
+@pytest.fixture
+def replayed(cli, tmp_path):
+    """What `check replay` prints for an allocation on master and the given steps after it."""
+
+    def run(spec, steps):
+        lines = [{"format": 1, "spec": spec, "revision": "master", "with": ["lost-reply", "app-completion"]}]
+        for action, *values in map(str.split, f"{ALLOCATED[spec]}, {steps}".split(", ")):
+            args = {value[:-1] if value[-1].isdigit() else "outcome": value for value in values}
+            lines.append({"action": action, "args": args})
+        path = tmp_path / "steps.jsonl"
+        path.write_text("".join(json.dumps(line) + "\n" for line in lines))
+        assert cli("replay", path, "--format=json").json["conforms"]
+        return " ".join(cli("replay", path).out.split())
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("spec", "steps", "stalls"),
+    [
+        ("tasks", "delete_pod pod1, bind pod1 ok", ["31"]),
+        ("tasks", "delete_pod pod1, sweep pod1, bind pod1 ok", []),
+        ("tasks", "bind pod1 fault", []),
+        ("shim", "delete_pod pod1, pod_event, dispatch, bind_start pod1, bind_call pod1 ok", ["31"]),
+        ("shim", f"{LOST}, bind_reset pod1, bind_forget pod1", ["16"]),
+        ("shim", f"{LOST}, pod_event, bind_reset pod1, bind_forget pod1", []),
+        ("shim", "delete_node node1, node_event, core_node_event, complete_application", ["30"]),
+        ("shim", "delete_node node1, node_event, core_node_event, callback_forget pod1, complete_application", []),
+    ],
+)
+def test_a_step_that_needs_a_stall_says_how_long(replayed, spec, steps, stalls):
+    assert re.findall(r"needs a stall of (\d+) s", replayed(spec, steps)) == stalls
+
+
+def test_a_completed_task_is_revived_without_a_stall_if_it_completes_as_the_retries_end(replayed):
+    steps = "bind_start pod1, delete_pod pod1, pod_event, bind_call pod1 ok, dispatch, bind_reset pod1"
+    printed = replayed("shim", steps)
+    assert "violates terminated-is-final" in printed
+    assert "needs a stall" not in printed
