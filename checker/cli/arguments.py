@@ -88,6 +88,10 @@ class _Parser(argparse.ArgumentParser):
             "--max-memory", type=_bytes, metavar="SIZE", help="such as 4G (default: 80%% of what is free)"
         )
 
+    def export_path(self) -> None:
+        help = "a file (default: standard output), or for a Go test with a driver, a checkout or an empty folder"
+        self.add_argument("--out", type=Path, metavar="FILE|DIR", help=help)
+
     def format(self) -> None:
         self.add_argument("--format", type=str.lower, choices=["text", "json"], default="text")
 
@@ -150,11 +154,14 @@ def _parser(command: str) -> _Parser:
         case "conformance":
             parser.selection()
             parser.add_argument(
-                "--walks", type=_at_least(1), metavar="N", help="random walks (default: every transition)"
+                "--walks",
+                type=_at_least(1),
+                metavar="N",
+                help="random walks (default: 10, or for a one-file test every transition)",
             )
             parser.add_argument("--steps", type=_at_least(1), metavar="N", help="in each walk (default: 1000)")
             parser.add_argument("--seed", type=_at_least(0), metavar="N", help="default: 0")
-            parser.add_argument("--out", type=Path, metavar="FILE", help="default: standard output")
+            parser.export_path()
         case "replay" | "export":
             parser.add_argument("trace", type=Path, metavar="TRACE")
             parser.add_argument("--actions-only", action="store_true", help="do not compare the recorded states")
@@ -164,7 +171,7 @@ def _parser(command: str) -> _Parser:
                 parser.format()
             else:
                 parser.add_argument("--to", type=str.lower, choices=["go", "itf", "quint", "mermaid"], required=True)
-                parser.add_argument("--out", type=Path, metavar="FILE", help="default: standard output")
+                parser.export_path()
     return parser
 
 

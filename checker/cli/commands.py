@@ -106,9 +106,9 @@ def _replay(arguments: Namespace) -> Status:
     return result.status
 
 
-def _writing(name: str) -> Callable[[Namespace], Status]:
+def _loaded_late(module: str, name: str) -> Callable[[Namespace], Status]:
     """These need Jinja2 and numpy, which a plain check should not wait for."""
-    return lambda arguments: getattr(import_module("checker.cli.writing"), name)(arguments)
+    return lambda arguments: getattr(import_module(f"checker.cli.{module}"), name)(arguments)
 
 
 COMMANDS: dict[str, Callable[[Namespace], Status]] = {
@@ -117,8 +117,8 @@ COMMANDS: dict[str, Callable[[Namespace], Status]] = {
     "replay": _replay,
     "prove": _prove,
     "matrix": _matrix,
-    "docs": _writing("write_docs"),
-    "report": _writing("write_report"),
-    "export": _writing("export"),
-    "conformance": _writing("write_conformance"),
+    "docs": _loaded_late("writing", "write_docs"),
+    "report": _loaded_late("writing", "write_report"),
+    "export": _loaded_late("exporting", "export"),
+    "conformance": _loaded_late("exporting", "write_conformance"),
 }

@@ -17,7 +17,6 @@ from checker.language.errors import UsageError, printable
 from checker.presentation.text import Line
 
 _PROGRESS_INTERVAL = 0.25
-_MARK_WITHIN = 400
 
 
 def show(lines: Iterable[Line]) -> None:
@@ -67,14 +66,14 @@ def make_folder(folder: Path) -> None:
         raise UsageError(f"cannot make the folder {folder}: {cause}") from None
 
 
-def require_ours(paths: Iterable[Path], mark: str) -> None:
+def require_ours(paths: Iterable[Path], mark: str, within: int) -> None:
     """Refuse to go on if a path is taken by something that does not say near its start that we wrote it."""
     for path in filter(os.path.lexists, paths):
         try:
             # Only a plain file is opened: reading a pipe would wait for ever.
             if is_ours := stat.S_ISREG(path.lstat().st_mode):
                 with path.open("rb") as file:
-                    is_ours = mark.encode() in file.read(_MARK_WITHIN)
+                    is_ours = mark.encode() in file.read(within)
         except OSError as error:
             raise UsageError(f"cannot write {path}: {error.strerror}") from None
         if not is_ours:

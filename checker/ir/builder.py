@@ -8,6 +8,7 @@ from typing import NamedTuple
 from checker.ir import exprs
 from checker.ir.nodes import (
     Block,
+    Branch,
     Comparison,
     Const,
     Declare,
@@ -87,6 +88,7 @@ class Builder:
         self.block: Block = []
         self.not_none: frozenset[Expr] = frozenset()
         self.fixed_sizes: set[str] = set()
+        self.branches: set[Branch] = set()
         # Loops over a local set, which has no order in Python.
         self.unordered: list[For] = []
         self.local_sets: dict[Var, LocalSet] = {}

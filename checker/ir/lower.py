@@ -104,7 +104,7 @@ class _Lowering:
         except RecursionError:
             raise ModelError(f"{function.__name__} nests too deeply", "Split it.", site_of(function)) from None
         self._fixed_sizes |= builder.fixed_sizes
-        return Routine(parameters, body, result)
+        return Routine(parameters, body, result, frozenset(builder.branches))
 
 
 def _find_asymmetry(routine: Routine, found: dict[Domain, str]) -> None:

@@ -221,6 +221,15 @@ class Parameter(NamedTuple):
         return [code_of(self.shape, value) for value in self.shape.values()]
 
 
+class Branch(NamedTuple):
+    """One way out of an `if`, with the lines of its test and of its body."""
+
+    file: str
+    test: range
+    body: range
+    is_true: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Routine:
     """A lowered function. For a predicate, `result` is its value once the body has run."""
@@ -228,6 +237,8 @@ class Routine:
     parameters: list[Parameter]
     body: Block
     result: Expr
+    # Those that no constant rules out.
+    branches: frozenset[Branch] = frozenset()
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from typing import get_args, get_origin
 
 from checker.ir import calls, expressions, exprs, loops, notes, operators, places, sets
 from checker.ir.frame import Frame
-from checker.ir.nodes import Expr
+from checker.ir.nodes import Branch, Const, Expr
 from checker.ir.values import NONE, Binding, Carried, Group, Place, Static, Value, boolean, describe, is_empty_set
 from checker.language.annotations import domain_of
 from checker.language.errors import ModelError
@@ -62,7 +62,9 @@ def _run(frame: Frame, node: ast.stmt) -> None:
             old = places.read(builder, place)
             places.assign(builder, place, operators.arithmetic(operator, old, expressions.evaluate(frame, value)))
         case ast.If(test, then, otherwise):
-            branch(frame, expressions.condition(frame, test), lambda: run(frame, then), lambda: run(frame, otherwise))
+            condition = expressions.condition(frame, test)
+            builder.branches.update(_ways_out(frame, node, condition))
+            branch(frame, condition, lambda: run(frame, then), lambda: run(frame, otherwise))
         case ast.Match(subject, cases):
             _match(frame, builder.name(expressions.evaluate(frame, subject)), cases)
         case ast.For(target, source, body, []):
@@ -79,6 +81,14 @@ def _run(frame: Frame, node: ast.stmt) -> None:
             notes.lower_failure(frame, exprs.TRUE, error)
         case _:
             raise expressions.unsupported(node, _ADVICE.get(type(node)))
+
+
+def _ways_out(frame: Frame, node: ast.If, condition: Expr) -> list[Branch]:
+    test = range(node.lineno, (node.test.end_lineno or node.lineno) + 1)
+    body = range(node.body[0].lineno, (node.body[-1].end_lineno or node.lineno) + 1)
+    ways = [bool(condition.value)] if isinstance(condition, Const) else [False, True]
+    # The lines that run cannot tell which way an `if` on one line goes.
+    return [Branch(frame.function.__code__.co_filename, test, body, way) for way in ways if body.start not in test]
 
 
 def branch(frame: Frame, test: Expr, then: Callable[[], None], otherwise: Callable[[], None]) -> None:

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from checker.language.definition import Definition
-from checker.presentation.wording import value_text
+from checker.presentation.wording import culprit_json
 from checker.results.replay import Replay
 from checker.results.selection import Skipped
 from checker.results.trace_file import configuration_json, steps_json
@@ -56,10 +56,7 @@ def _outcome_json(run: Run, outcome: Outcome) -> Document:
     if outcome.example:
         document["example"] = steps_json(run.system, outcome.example)
     if outcome.culprit is not None:
-        document["culprit"] = {
-            name: value if value is None or type(value) in (bool, int) else value_text(value)
-            for name, value in outcome.culprit.items()
-        }
+        document["culprit"] = culprit_json(outcome.culprit)
     if outcome.reason:
         document["reason"] = outcome.reason
     if outcome.defeat:

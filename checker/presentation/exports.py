@@ -1,66 +1,24 @@
 """A trace in the formats of other tools."""
 
-import hashlib
 import json
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
-from checker.language.errors import UsageError, printable
+from checker.language.errors import printable
 from checker.language.shapes import ChoiceShape, IntShape, QueueShape, SetShape
 from checker.language.system import Move, System
 from checker.presentation import columns, wording
-from checker.presentation.rendering import MARK, render, template_error
-from checker.results import confirm
-from checker.results.conformance import Suite
+from checker.presentation.rendering import MARK
 from checker.results.replay import Violation
 from checker.results.schema import Keyed, Schema, schema_of
-from checker.results.trace_file import configuration_json, steps_json
 from checker.results.verdicts import Trace
 
 _NOTE_WIDTH = 60
 # itf-py can read neither the tag None nor an empty tuple in a variant, which is what Quint writes.
 _NOTHING = {"tag": "Nothing", "value": {}}
 _QUINT_NONE = {"tag": "None", "value": {"#tup": []}}
-
-
-def go_templates(system: System) -> Path:
-    if system.spec.go_templates is None:
-        raise UsageError(f"{system.spec.name} has no Go export. Its traces can be exported --to itf or --to mermaid.")
-    return Path(system.spec.go_templates)
-
-
-def regression_test(system: System, trace: Trace, names: Sequence[str]) -> str:
-    def states_with(*changes: str) -> list[dict[str, Any]]:
-        other = system.with_changes({*system.config.changes, *changes})
-        return [other.state_json(step.state) for step in confirm.trace_of(other, (s.move for s in trace.steps)).steps]
-
-    steps = [
-        step | {"title": wording.title(taken.move)}
-        for step, taken in zip(steps_json(system, trace), trace.steps, strict=True)
-    ]
-    properties = {checked.name: checked.summary for checked in system.properties if checked.name in names}
-    return _go(system, "regression", steps=steps, properties=properties, states_with=states_with)
-
-
-def conformance_test(suite: Suite, command: str) -> str:
-    return _go(suite.system, "conformance", states=suite.states, cases=suite.cases, command=command)
-
-
-def _go(system: System, kind: str, **values: Any) -> str:
-    # So that tests for different traces or properties can stand in one package.
-    content = json.dumps([configuration_json(system), *map(values.get, ("steps", "cases", "properties"))])
-    suffix = hashlib.sha256(content.encode()).hexdigest()[:6]
-    initial, configuration = system.state_json(system.initial()), wording.configuration_text(system)
-    folder, name = go_templates(system), f"{kind}.go.j2"
-    if not (folder / name).is_file():
-        raise UsageError(f"{system.spec.name} has no Go {kind} test: there is no template {folder / name}")
-    try:
-        return render(name, folder, suffix=suffix, initial=initial, configuration=configuration, **values)
-    except Exception as error:
-        raise template_error(error, folder / name) from None
 
 
 def itf(system: System, trace: Trace, for_quint: bool = False) -> str:

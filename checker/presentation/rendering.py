@@ -10,15 +10,17 @@ import jinja2
 
 from checker.language.errors import CheckError, ModelError, Site, printable
 from checker.presentation import wording
+from checker.results.schema import flat
 
 # Near the start of every file that is written, so that it is known to be safe to write again.
 MARK = "Written by shimcheck."
+MARK_WITHIN = 400
 _TEMPLATES = Path(__file__).parent / "templates"
 
 
 def render(template: str, folder: Path = _TEMPLATES, /, **values: Any) -> str:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(folder),
+        loader=jinja2.FileSystemLoader(folder, encoding="utf-8-sig"),
         autoescape=jinja2.select_autoescape(["html.j2"]),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -27,7 +29,13 @@ def render(template: str, folder: Path = _TEMPLATES, /, **values: Any) -> str:
         finalize=_printable_text if template.endswith(".html.j2") else None,
     )
     environment.filters.update(
-        plain=_plain, code=_code, fenced=_fenced, go_string=_go_string, go_comment=_go_comment, go_name=_go_name
+        plain=_plain,
+        code=_code,
+        fenced=_fenced,
+        go_string=_go_string,
+        go_comment=_go_comment,
+        go_name=go_name,
+        flat=flat,
     )
     return environment.get_template(template).render(mark=MARK, wording=wording, **values)
 
@@ -86,5 +94,5 @@ def _go_comment(text: object) -> str:
     return re.sub(r"\*(?=/|$)", "* ", re.sub(r"^/", " /", shown))
 
 
-def _go_name(text: object) -> str:
+def go_name(text: object) -> str:
     return "".join(word.capitalize() for word in re.findall(r"[A-Za-z0-9]+", str(text)))

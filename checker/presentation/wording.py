@@ -51,6 +51,13 @@ def culprit_text(culprit: Arguments | None) -> str:
     return ", ".join(parts)
 
 
+def culprit_json(culprit: Arguments) -> dict[str, Any]:
+    return {
+        name: value if value is None or type(value) in (bool, int) else value_text(value)
+        for name, value in culprit.items()
+    }
+
+
 def violation_text(broken: Property, culprit: Arguments | None) -> str:
     return f"{broken.name} is violated" + (f" for {culprit_text(culprit)}" if culprit else "")
 

@@ -114,3 +114,11 @@ def shown(value: Any) -> str:
     if not text.isprintable():
         text = json.dumps(value)
     return text if len(text) <= 40 else text[:37] + "..."
+
+
+def flat(document: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """A state in its JSON form, as one object from dotted paths to values."""
+    fields = {}
+    for name, value in document.items():
+        fields.update(flat(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value})
+    return fields

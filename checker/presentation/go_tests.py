@@ -1,0 +1,143 @@
+"""Go tests, from a spec's own templates: one file, or a driver and the files that use it."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from checker.language.errors import ModelError, UsageError
+from checker.language.system import System
+from checker.presentation import columns, wording
+from checker.presentation.rendering import MARK, MARK_WITHIN, go_name, render, template_error
+from checker.results import confirm
+from checker.results.conformance import Suite
+from checker.results.replay import Violation
+from checker.results.schema import flat
+from checker.results.trace_file import configuration_json, steps_json
+from checker.results.verdicts import Trace
+from checker.results.walking import Walks
+
+_COMMAND, _DRIVER = "command.j2", "driver"
+
+
+class Bundle(NamedTuple):
+    # By their paths in a checkout.
+    files: dict[Path, str]
+    command: str
+
+
+def folder_of(system: System) -> Path:
+    if system.spec.go_templates is None:
+        raise UsageError(f"{system.spec.name} has no Go export. Its traces can be exported --to itf or --to mermaid.")
+    return Path(system.spec.go_templates)
+
+
+def has_driver(system: System) -> bool:
+    return (folder_of(system) / _COMMAND).is_file()
+
+
+def require_kind(system: System, kind: str) -> None:
+    wanted = folder_of(system) / (kind if has_driver(system) else f"{kind}.go.j2")
+    if not wanted.exists():
+        raise UsageError(f"{system.spec.name} has no Go {kind} test: there is no template {wanted}")
+
+
+def regression_values(
+    system: System, trace: Trace, names: Sequence[str], violations: Sequence[Violation]
+) -> dict[str, Any]:
+    def states_with(*changes: str) -> list[dict[str, Any]]:
+        other = system.with_changes({*system.config.changes, *changes})
+        return [other.state_json(step.state) for step in confirm.trace_of(other, (s.move for s in trace.steps)).steps]
+
+    steps = [
+        step | {"title": wording.title(taken.move), "notes": list(taken.notes), "remarks": columns.remarks(taken)}
+        for step, taken in zip(steps_json(system, trace), trace.steps, strict=True)
+    ]
+    asserted = [checked for checked in system.properties if checked.name in names]
+    culprits = {broken.name: wording.culprit_json(culprit) for _, broken, culprit in reversed(violations)}
+    return {
+        "steps": steps,
+        "properties": {checked.name: checked.summary for checked in asserted},
+        "kinds": {checked.name: checked.kind.value for checked in asserted},
+        "culprits": {checked.name: culprits.get(checked.name, {}) for checked in asserted},
+        "loop": trace.loop,
+        "states_with": states_with,
+    }
+
+
+def suite_values(suite: Suite, command: str) -> dict[str, Any]:
+    return {"states": suite.states, "cases": suite.cases, "command": command}
+
+
+def walks_values(walks: Walks, command: str) -> dict[str, Any]:
+    shared = _shared_values(walks.system)
+    header = {"comment": MARK} | {key: shared[key] for key in ("spec", "revision", "changes", "size")}
+    records = [header | {"initial": flat(shared["initial"])}, *(stride._asdict() for stride in walks.strides)]
+    return {"walks": "\n".join(json.dumps(record, separators=(",", ":")) for record in records), "command": command}
+
+
+def single_file(system: System, kind: str, values: Mapping[str, Any]) -> str:
+    shared = _shared_values(system) | {"suffix": _suffix(system, values)}
+    return _filled(folder_of(system), Path(f"{kind}.go.j2"), shared | dict(values))
+
+
+def bundle(system: System, kind: str, values: Mapping[str, Any]) -> Bundle:
+    folder, suffix = folder_of(system), _suffix(system, values)
+    subject = f"{system.spec.name} {next(iter(values.get('properties', ())), kind)}"
+    name = "_".join("".join(c if c.isalnum() else " " for c in f"{subject} {suffix}").lower().split())
+    values = _shared_values(system) | {
+        "kind": kind,
+        "name": name,
+        "test": f"TestShimcheck{go_name(subject)}_{suffix}",
+        **values,
+    }
+    files = dict(_files(folder, _DRIVER, {})) | {
+        Path(path.as_posix().replace("NAME", name)): text for path, text in _files(folder, kind, values)
+    }
+    return Bundle(files, " ".join(_filled(folder, Path(_COMMAND), values).split("\n")).strip())
+
+
+def _files(folder: Path, part: str, values: Mapping[str, Any]) -> Iterator[tuple[Path, str]]:
+    for source in sorted((folder / part).rglob("*")):
+        path = source.relative_to(folder / part)
+        if not source.is_file() or any(step.startswith((".", "__pycache__")) for step in path.parts):
+            continue
+        if source.suffix == ".j2":
+            path, text = path.with_suffix(""), _filled(folder, part / path, values)
+        else:
+            text = _read(source)
+        if MARK.encode() not in text.encode()[:MARK_WITHIN]:
+            if path.suffix != ".go":
+                advice = "Make it a template, and put {{ mark }} near its start."
+                raise ModelError(f"{source} lacks the mark by which shimcheck knows its own files", advice)
+            text = f"// {MARK}\n\n{text}"
+        yield path, text
+
+
+def _read(source: Path) -> str:
+    try:
+        return source.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        raise UsageError(f"cannot read {source} as UTF-8 text: {error}") from None
+
+
+def _shared_values(system: System) -> dict[str, Any]:
+    described = {"initial": system.state_json(system.initial()), "configuration": wording.configuration_text(system)}
+    return configuration_json(system) | described
+
+
+def _suffix(system: System, values: Mapping[str, Any]) -> str:
+    """So that tests for different traces or properties can stand in one package."""
+    steps = values.get("steps") and [
+        {key: step[key] for key in ("action", "args", "state", "title")} for step in values["steps"]
+    ]
+    content = [configuration_json(system), steps, values.get("cases") or values.get("walks"), values.get("properties")]
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:6]
+
+
+def _filled(folder: Path, template: Path, values: Mapping[str, Any]) -> str:
+    try:
+        return render(template.as_posix(), folder, **values)
+    except Exception as error:
+        raise template_error(error, folder / template) from None
