@@ -1,5 +1,7 @@
 """The shim with its queues: informers, dispatcher, core, callback and bind goroutine take separate steps."""
 
+from pathlib import Path
+
 from checker import Spec
 from model import application, changes, shim_steps
 from model.kubernetes import POD, Pod
@@ -24,6 +26,7 @@ spec = Spec(
         *scheduling.ASSUMPTIONS,
     ],
     matrix=[],
+    go_templates=Path(__file__).parent / "scheduling_go",
 )
 scheduling.declare(spec)
 

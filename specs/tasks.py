@@ -3,6 +3,8 @@
 Every run is a real schedule, so a violation is real. "Holds" says nothing about races between queues.
 """
 
+from pathlib import Path
+
 from checker import Spec, require
 from model import application, binder, callback, changes, core
 from model.api_server import Outcome
@@ -25,6 +27,7 @@ spec = Spec(
         *scheduling.ASSUMPTIONS,
     ],
     matrix=[changes.YUNIKORN_3374, changes.YUNIKORN_2884, changes.YUNIKORN_3355],
+    go_templates=Path(__file__).parent / "scheduling_go",
 )
 scheduling.declare(spec)
 
