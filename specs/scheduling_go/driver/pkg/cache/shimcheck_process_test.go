@@ -26,6 +26,7 @@ import (
 	"os/exec"
 	"regexp"
 	"runtime"
+	"runtime/debug"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -60,6 +61,7 @@ func shimcheckIsolate(t *testing.T, body func(t *testing.T)) {
 	}
 	// Only one goroutine has work at a time, and handing over is quickest on one thread.
 	runtime.GOMAXPROCS(1)
+	debug.SetGCPercent(400)
 	go shimcheckWatch()
 	defer func() {
 		// Some goroutines of the shim cannot be stopped. They end with the process.

@@ -146,7 +146,7 @@ func (c shimcheckToCore) UpdateNode(request *si.NodeRequest) error {
 // shimcheckFromCore holds what the core sends to the shim, before the proxy's queue.
 type shimcheckFromCore struct{ s *shimcheckSystem }
 
-func (c shimcheckFromCore) HandleEvent(event any) {
+func (c *shimcheckFromCore) HandleEvent(event any) {
 	reply, stack, sender := &shimcheckReply{event: event}, string(debug.Stack()), ""
 	for _, goroutine := range []string{shimcheckCoreAllocations, shimcheckCoreNodes, shimcheckCoreCycle} {
 		if strings.Contains(stack, goroutine) {

@@ -53,7 +53,7 @@ func shimcheckRegression(t *testing.T, config shimcheckConfig, properties []stri
 			}
 		}
 		for i, step := range steps {
-			t.Logf("%2d. %s", i+1, step.title)
+			t.Logf("%2d. %s%s", i+1, step.title, shimcheckIf(step.args["outcome"] != "", " (network: %s)", step.args["outcome"]))
 			if shimcheckActions[step.action] == nil {
 				t.Fatalf("the driver has no action %s", step.action)
 			}
@@ -62,7 +62,7 @@ func shimcheckRegression(t *testing.T, config shimcheckConfig, properties []stri
 				t.Logf("    difference: the code cannot take this step (%s), so it is skipped", step.action)
 			}
 			if s.retried > retried {
-				t.Logf("    the retries took %v, during which the scheduling loop was held", s.retried-retried)
+				t.Logf("    its retries took %v, in which no other goroutine took a step", s.retried-retried)
 			}
 			check(shimcheckAlways)
 		}

@@ -97,6 +97,9 @@ type shimcheckSystem struct {
 	retried             time.Duration     // how long binds have been retried for
 }
 
+// The core's channels take 34 MB, so all the systems of a process share them. Each registers, and gets a new partition.
+var shimcheckCore shimcheckFromCore
+
 // shimcheckStart gives a scheduler with its nodes ready and one application running.
 func shimcheckStart(t *testing.T, config shimcheckConfig) *shimcheckSystem {
 	s := &shimcheckSystem{
@@ -115,10 +118,15 @@ func shimcheckStart(t *testing.T, config shimcheckConfig) *shimcheckSystem {
 	objects.SetReservationDelay(math.MaxInt64)
 	objects.SetCompletingTimeout(10 * 365 * 24 * time.Hour)
 
-	s.core = scheduler.NewScheduler()
-	s.proxy = rmproxy.NewRMProxy(s.core)
-	s.core.StartService(handler.EventHandlers{SchedulerEventHandler: s.core, RMProxyEventHandler: shimcheckFromCore{s}}, true)
-	s.proxy.StartService()
+	if last := shimcheckCore.s; last != nil {
+		s.core, s.proxy = last.core, last.proxy
+	} else {
+		s.core = scheduler.NewScheduler()
+		s.proxy = rmproxy.NewRMProxy(s.core)
+		s.core.StartService(handler.EventHandlers{SchedulerEventHandler: s.core, RMProxyEventHandler: &shimcheckCore}, true)
+		s.proxy.StartService()
+	}
+	shimcheckCore.s = s
 
 	provider := client.NewMockedAPIProvider(false)
 	apis := provider.GetAPIs()
@@ -149,13 +157,12 @@ func shimcheckStart(t *testing.T, config shimcheckConfig) *shimcheckSystem {
 	return s
 }
 
-// stop ends the goroutines of a system that is at rest.
+// stop makes way for the next system. This one must be at rest.
 func (s *shimcheckSystem) stop() {
 	s.resume(s.pausedAt("dispatch", ""))
 	dispatcher.Stop()
 	dispatcher.UnregisterAllEventHandlers()
-	s.core.Stop()
-	s.proxy.Stop()
+	s.core.GetClusterContext().Stop()
 	time.Sleep(time.Second) // MultiStepSchedule ends with a sleep
 }
 
