@@ -73,10 +73,6 @@ func (s *shimcheckSystem) observeNodes(f shimcheckFields) {
 	for _, node := range s.nodes {
 		f["core.nodes."+node] = s.coreNode(node)
 	}
-	f["core.application"] = "running"
-	if s.partition().GetApplication(shimcheckAppID) == nil {
-		f["core.application"] = "completed"
-	}
 }
 
 func (s *shimcheckSystem) observePods(f shimcheckFields) {

@@ -179,11 +179,11 @@ func (s *shimcheckSystem) recreateTask(a shimcheckArgs) bool {
 	return s.task(a["pod"]) != nil
 }
 
-// schedule is one whole turn of the shim's scheduling loop.
+// ShimcheckSchedule is KubernetesShim.schedule: one whole turn of the scheduling loop.
+var ShimcheckSchedule func(ctx *Context)
+
 func (s *shimcheckSystem) schedule() {
-	for _, app := range slices.Collect(maps.Values(s.ctx.applications)) {
-		s.run(func() { app.Schedule() })
-	}
+	s.run(func() { ShimcheckSchedule(s.ctx) })
 }
 
 func (s *shimcheckSystem) dispatch(shimcheckArgs) bool {

@@ -150,7 +150,7 @@ func shimcheckStart(t *testing.T, config shimcheckConfig) *shimcheckSystem {
 	metadata, _ := getAppMetadata(shimcheckPod("first"))
 	app := s.ctx.AddApplication(&AddApplicationRequest{Metadata: metadata})
 	for range 2 {
-		s.run(func() { app.Schedule() })
+		s.schedule()
 		s.deliverAll()
 	}
 	assert.Equal(t, app.GetApplicationState(), ApplicationStates().Running)
