@@ -17,7 +17,7 @@ from model.concurrency.app_lock_scope import (
 spec = GoSpec(
     "app-lock-scope",
     summary="A REST call waits for the scheduler's search, and a shorter lock lets the ask be removed meanwhile.",
-    revisions={"before-fix": [], "fixed": [SHORT_APP_LOCK, RECHECK_ASK]},
+    revisions={"before-fix": [], "v1.9.0": [], "master": [], "fixed": [SHORT_APP_LOCK, RECHECK_ASK]},
     assumptions=[
         "There is one ask, which can be removed but not replaced or resized.",
         "The search reads nothing that the application's lock guards, and always finds a node.",

@@ -1,7 +1,10 @@
 """YUNIKORN-3363: a configuration change restarts an event system that has been stopped."""
 
+from pathlib import Path
+
 from checker.go import GoSpec, GoState
 from model.concurrency.event_system import (
+    BEFORE_3336,
     LATE_RELOAD,
     SHUTDOWN_FLAG,
     YUNIKORN_3363,
@@ -19,13 +22,19 @@ spec = GoSpec(
     "event-system",
     summary="The event system is started and stopped while configuration changes restart it.",
     changes=[YUNIKORN_3363, SHUTDOWN_FLAG, LATE_RELOAD],
-    revisions={"before-fix": [], "fixed": [YUNIKORN_3363, SHUTDOWN_FLAG]},
+    revisions={
+        "before-fix": [],
+        "v1.9.0": [BEFORE_3336],
+        "master": [BEFORE_3336],
+        "fixed": [YUNIKORN_3363, SHUTDOWN_FLAG],
+    },
     services=[event_system],
     assumptions=[
         "The configuration changes once or twice, and each change flips event tracking.",
         "No events are sent, and a second system is only its entry in the map of callbacks.",
     ],
     matrix=[YUNIKORN_3363, SHUTDOWN_FLAG, LATE_RELOAD],
+    go_templates=Path(__file__).parent / "event_system_go",
 )
 spec.goroutine()(main)
 

@@ -7,7 +7,7 @@ spec = GoSpec(
     "partition-lock",
     summary="The partition is locked in both orders with an application and with the placement manager.",
     changes=[YUNIKORN_2550, EARLY_ASK],
-    revisions={"before-fix": [], "fixed": [YUNIKORN_2550]},
+    revisions={"before-fix": [], "v1.9.0": [YUNIKORN_2550], "master": [YUNIKORN_2550], "fixed": [YUNIKORN_2550]},
     assumptions=[
         "One goroutine handles the application, its ask and the configuration update, in that order.",
         "The ask names a required node, so the scheduler calls GetNode.",

@@ -6,7 +6,7 @@ from model.concurrency.pod_status_race import YUNIKORN_1874, dispatcher, inspect
 spec = GoSpec(
     "pod-status-race",
     summary="The core marks a pod unschedulable while the bind goroutine copies it.",
-    revisions={"before-fix": [], "fixed": [YUNIKORN_1874]},
+    revisions={"before-fix": [], "v1.9.0": [YUNIKORN_1874], "master": [YUNIKORN_1874], "fixed": [YUNIKORN_1874]},
     assumptions=["The pod does not have the condition yet, so the update writes it."],
     matrix=[YUNIKORN_1874],
 )

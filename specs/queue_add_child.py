@@ -1,14 +1,17 @@
 """YUNIKORN-2545: a new queue is locked under its parent, and is visible before it is complete."""
 
+from pathlib import Path
+
 from checker.go import GoSpec
 from model.concurrency.queue_add_child import YUNIKORN_2545, config, rest, scheduler
 
 spec = GoSpec(
     "queue-add-child",
     summary="A configuration update adds a queue while a REST call and the scheduler walk the tree.",
-    revisions={"before-fix": [], "fixed": [YUNIKORN_2545]},
+    revisions={"before-fix": [], "v1.9.0": [YUNIKORN_2545], "master": [YUNIKORN_2545], "fixed": [YUNIKORN_2545]},
     assumptions=["The recursive read lock of queue-rlock is left out, since it deadlocks by itself."],
     matrix=[YUNIKORN_2545],
+    go_templates=Path(__file__).parent / "queue_add_child_go",
 )
 spec.goroutine()(config)
 spec.goroutine()(rest)

@@ -10,7 +10,7 @@ spec = GoSpec(
     "queue-rlock",
     summary="A REST call takes the root queue's read lock while it holds it.",
     changes=[YUNIKORN_2545, NO_WRITER],
-    revisions={"before-fix": [], "fixed": [YUNIKORN_2545]},
+    revisions={"before-fix": [], "v1.9.0": [YUNIKORN_2545], "master": [YUNIKORN_2545], "fixed": [YUNIKORN_2545]},
     matrix=[YUNIKORN_2545, NO_WRITER],
 )
 spec.goroutine()(rest)

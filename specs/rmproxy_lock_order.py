@@ -10,7 +10,7 @@ spec = GoSpec(
     "rmproxy-lock-order",
     summary="The core calls the shim under the proxy's lock, and the shim calls the core under the context's.",
     changes=[YUNIKORN_2543, RE_REGISTER],
-    revisions={"before-fix": [], "fixed": [YUNIKORN_2543]},
+    revisions={"before-fix": [], "v1.9.0": [YUNIKORN_2543], "master": [YUNIKORN_2543], "fixed": [YUNIKORN_2543]},
     assumptions=["Without re-register, the shim has registered once, before it installed its pod handlers."],
     matrix=[YUNIKORN_2543, RE_REGISTER],
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from checker.goroutines.compiler import Compiler
@@ -30,6 +31,7 @@ class GoSpec(Spec):
         services: Sequence[Service] = (),
         assumptions: Sequence[str] = (),
         matrix: Sequence[Change] | None = None,
+        go_templates: Path | None = None,
     ) -> None:
         super().__init__(
             name,
@@ -40,6 +42,7 @@ class GoSpec(Spec):
             revisions=revisions,
             assumptions=assumptions,
             matrix=matrix,
+            go_templates=go_templates,
         )
         self._amend(
             properties=built_in_properties(bool(services)),

@@ -1,4 +1,7 @@
-"""pkg/events/event_system.go in apache/yunikorn-core at 02fe96e3. No fix commit is known."""
+"""pkg/events/event_system.go in apache/yunikorn-core at 02fe96e3. No fix commit is known.
+
+With BEFORE_3336 it is the same file at be3bb487 (master) and 55f14ec5 (v1.9.0).
+"""
 
 from enum import Enum, auto
 
@@ -6,6 +9,9 @@ from checker import Change
 from checker.go import Atomic, Channel, RWMutex, Service, Variable, choose, go, in_go
 
 YUNIKORN_3363 = Change("YUNIKORN-3363", "ids are unique, Stop removes the callback and starting adds it again")
+BEFORE_3336 = Change(
+    "before-YUNIKORN-3336", "as in v1.9.0: starting adds the callback and Stop removes it, but a stop is never undone"
+)
 SHUTDOWN_FLAG = Change("shutdown-flag", "a reload does not restart a system that has been shut down")
 LATE_RELOAD = Change("late-reload", "what if: the configuration changes only after the shutdown")
 
@@ -38,6 +44,9 @@ def start(*, is_restart: bool) -> None:
     with ec:
         if SHUTDOWN_FLAG and is_restart and shutdown.read():
             return
+        if BEFORE_3336:
+            start_on_the_channels_of_init()
+            return
         if not stopped.compare_and_swap(True, False):
             return
         if YUNIKORN_3363:
@@ -48,12 +57,21 @@ def start(*, is_restart: bool) -> None:
         go(publisher, service=event_system)
 
 
+def start_on_the_channels_of_init() -> None:
+    """It neither tests nor clears `stopped`, and after a stop it does not make the channels again."""
+    callback.store(Owner.THIS_SYSTEM)
+    tracking.write(config.load())
+    go(handler, service=event_system)
+    if not stopped.load():  # Otherwise the publisher finds its channel closed, and ends at once.
+        go(publisher, service=event_system)
+
+
 @in_go("EventSystemImpl.Stop")
 def stop(*, is_restart: bool) -> None:
     with ec:
         if SHUTDOWN_FLAG and not is_restart:
             shutdown.write(True)
-        if YUNIKORN_3363:
+        if YUNIKORN_3363 or BEFORE_3336:
             callback.store(Owner.NOBODY)
         if not stopped.compare_and_swap(False, True):
             return
@@ -85,8 +103,9 @@ def reload() -> None:
     with ec:
         pass  # the capacities
     if is_restart_needed():
-        with ec:
-            tracking.write(config.load())
+        if not BEFORE_3336:
+            with ec:
+                tracking.write(config.load())
         stop(is_restart=True)
         start(is_restart=True)
 
@@ -109,7 +128,10 @@ def init_other_system() -> None:
 
 def main() -> None:
     with in_go("events.Init"):
-        callback.store(Owner.THIS_SYSTEM)
+        if BEFORE_3336:
+            stopped.store(False)
+        else:
+            callback.store(Owner.THIS_SYSTEM)
     start(is_restart=False)
     init_other_system()
     if not LATE_RELOAD:

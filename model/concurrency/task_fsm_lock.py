@@ -7,9 +7,13 @@ from enum import Enum
 
 from checker import Change
 from checker.go import Channel, Mutex, RWMutex, Variable, choose, go, in_go
-from model.changes import NO_BOUND_PODS
+from model.changes import MARK_ONLY_SCHEDULING, NO_BOUND_PODS
 
-KEEP_TASK_LOCK = Change("keep-task-lock", "proposed: shouldAppRelease does not drop the task's lock")
+BEFORE_2884 = Change("before-YUNIKORN-2884", "as in v1.9.0: a failed bind fails the task, and sets no state itself")
+CHECK_APP_STATE = Change(
+    "check-app-state", "proposed: shouldAppRelease drops the task's lock only while the application is New or Submitted"
+)
+KEEP_TASK_LOCK = Change("keep-task-lock", "what if: shouldAppRelease kept the task's lock to lock the application")
 MARK_UNDER_LOCK = Change("mark-under-lock", "proposed: MarkPreviouslyAllocated locks the task before it sets the state")
 NO_BIND_FAILURE = Change("no-bind-failure", "what if: every bind succeeds")
 LATE_DELETE = Change("late-delete", "what if: the pod is deleted only after its task has been submitted")
@@ -111,6 +115,8 @@ def enter(state: State) -> None:
 
 @in_go("Task.shouldAppRelease")
 def should_app_release() -> None:
+    if CHECK_APP_STATE:
+        return  # The application is Running. Its state machine has locks of its own.
     if not KEEP_TASK_LOCK:
         task.unlock()
     with in_go("Application.tryAddReleasableTask"), app:
@@ -131,13 +137,18 @@ def can_handle(event: Event) -> bool:
         return can(event)
 
 
+def mark_bound() -> None:
+    if not MARK_ONLY_SCHEDULING or get_state() is State.SCHEDULING:
+        set_state(State.BOUND)
+
+
 @in_go("Task.MarkPreviouslyAllocated")
 def mark_previously_allocated() -> None:
     if not MARK_UNDER_LOCK:
-        set_state(State.BOUND)
+        mark_bound()
     with task:
         if MARK_UNDER_LOCK:
-            set_state(State.BOUND)
+            mark_bound()
 
 
 @in_go("Task.rescheduleOnBindFailure")
@@ -214,5 +225,7 @@ def callback() -> None:
 def binder() -> None:
     with task:
         has_failed = not NO_BIND_FAILURE and choose(False, True, what="the bind fails")
-    if has_failed:
+        if has_failed and BEFORE_2884:
+            events.send(Event.COMPLETE)  # for TaskFail, which locks in the same way
+    if has_failed and not BEFORE_2884:
         reschedule_on_bind_failure()
