@@ -1,5 +1,7 @@
-"""The nine goroutine specs: every verdict and every lock warning, for each combination of switches that matters."""
+"""The goroutine specs: every verdict and every lock warning, for each combination of switches that matters."""
 
+import importlib
+import json
 import re
 from pathlib import Path
 
@@ -8,6 +10,9 @@ import pytest
 RACE, PANIC, DEADLOCK, LEAK = "no-data-race", "no-panic", "no-deadlock", "no-goroutine-leak"
 STALLED, NEGATIVE, REMOVED_ASK = "rest-not-stalled", "pending-not-negative", "no-allocation-for-removed-ask"
 REMOVED, UNIQUE, FOLLOWS = "callback-removed", "unique-callback-id", "follows-config"
+LOST = "no-lost-pod"
+REVISIONS = ("v1.9.0", "master", "fixed")
+ROOT = Path(__file__).parent.parent
 
 # For each spec: the switches of `fixed`, and its properties besides the three that all have.
 SPECS = {
@@ -19,7 +24,21 @@ SPECS = {
     "partition-lock": ("YUNIKORN-2550", []),
     "app-lock-scope": ("short-app-lock recheck-ask", [STALLED, NEGATIVE, REMOVED_ASK]),
     "event-system": ("YUNIKORN-3363 shutdown-flag", [LEAK, REMOVED, UNIQUE, FOLLOWS]),
-    "task-fsm-lock": ("keep-task-lock mark-under-lock", []),
+    "task-fsm-lock": ("check-app-state mark-under-lock mark-only-scheduling", []),
+    "app-map-race": ("lock-context-first", [LOST]),
+}
+
+# The changes of `v1.9.0` and of `master`. The code of cache-map-race is in neither.
+UPSTREAM = {
+    "pod-status-race": ("YUNIKORN-1874", "YUNIKORN-1874"),
+    "rmproxy-lock-order": ("YUNIKORN-2543", "YUNIKORN-2543"),
+    "queue-rlock": ("YUNIKORN-2545", "YUNIKORN-2545"),
+    "queue-add-child": ("YUNIKORN-2545", "YUNIKORN-2545"),
+    "partition-lock": ("YUNIKORN-2550", "YUNIKORN-2550"),
+    "app-lock-scope": ("", ""),
+    "event-system": ("before-YUNIKORN-3336", "before-YUNIKORN-3336"),
+    "task-fsm-lock": ("before-YUNIKORN-2884", ""),
+    "app-map-race": ("", ""),
 }
 
 # The spec, its switches, what is violated, and for the locks of each warning whether a deadlock is reachable.
@@ -54,22 +73,40 @@ ROWS = [
     ("event-system", "shutdown-flag late-reload", [REMOVED, UNIQUE], {}),
     ("event-system", "fixed", [], {}),
     ("event-system", "fixed late-reload", [], {}),
-    ("task-fsm-lock", "fixed", [], {"app task": False, "app stateMu": False, "stateMu": False}),
+    ("event-system", "master", [LEAK, REMOVED, UNIQUE, FOLLOWS], {}),
+    ("event-system", "master late-reload", [UNIQUE], {}),
+    ("event-system", "master YUNIKORN-3363", [LEAK, REMOVED, FOLLOWS], {}),
+    ("task-fsm-lock", "fixed", [], {"stateMu": False}),
+    (
+        "task-fsm-lock",
+        "keep-task-lock mark-under-lock",
+        [],
+        {"app task": False, "app stateMu": False, "stateMu": False},
+    ),
+    ("app-map-race", "", [RACE, LOST], {}),
+    ("app-map-race", "lock-in-flush", [DEADLOCK, LOST], {"app context": True}),
+    ("app-map-race", "remove-after-unlock", [LOST], {}),
+    ("app-map-race", "fixed", [], {}),
 ]
 
 
 def flags(switches):
-    return ["--revision=fixed" if word == "fixed" else f"--with={word}" for word in switches.split()]
+    return [f"--revision={word}" if word in REVISIONS else f"--with={word}" for word in switches.split()]
+
+
+def file_of(spec):
+    return ROOT / "specs" / f"{spec.replace('-', '_')}.py"
 
 
 @pytest.mark.parametrize(("spec", "switches", "violated", "warnings"), ROWS, ids=[f"{r[0]} {r[1]}" for r in ROWS])
 def test_verdicts_and_warnings(cli, spec, switches, violated, warnings):
-    output = cli("--spec", spec, *flags(switches), "--engine=explore", "--format=json")
+    output = cli("--spec", file_of(spec), *flags(switches), "--engine=explore", "--format=json")
     assert output.status == (1 if violated else 0), output.err
     [run] = output.json["runs"]
     repairs, properties = SPECS[spec]
-    assert run["revision"] == ("fixed" if "fixed" in switches else "before-fix")
-    assert set(run["changes"]) == set(switches.replace("fixed", repairs).split())
+    assert run["revision"] == next((word for word in switches.split() if word in REVISIONS), "before-fix")
+    changes = switches.replace("fixed", repairs).replace("master", UPSTREAM.get(spec, ("", ""))[1])
+    assert set(run["changes"]) == set(changes.split())
     assert {found["name"]: found["verdict"] for found in run["properties"]} == {
         name: "violated" if name in violated else "holds" for name in [RACE, PANIC, DEADLOCK, *properties]
     }
@@ -77,6 +114,30 @@ def test_verdicts_and_warnings(cli, spec, switches, violated, warnings):
         ("consistent-lock-order" if " " in locks else "no-recursive-lock", locks): is_reachable
         for locks, is_reachable in warnings.items()
     }
+
+
+@pytest.mark.parametrize("spec", UPSTREAM)
+def test_the_revisions_of_upstream(spec):
+    revisions = importlib.import_module(f"specs.{file_of(spec).stem}").spec._definition.revisions
+    assert list(revisions) == ["before-fix", *REVISIONS]
+    assert (" ".join(revisions["v1.9.0"]), " ".join(revisions["master"])) == UPSTREAM[spec]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "queue-add-child.finding-14",
+        "event-system.finding-15",
+        "task-fsm-lock.finding-16",
+        "task-fsm-lock.keep-task-lock",
+    ],
+)
+def test_a_trace_of_the_last_release_replays_whole(cli, name):
+    path = ROOT / "tests" / "data" / "released" / f"{name}.jsonl"
+    header, *steps = map(json.loads, path.read_text(encoding="utf-8").splitlines())
+    result = cli("replay", path, "--format=json").json
+    assert (result["steps"], result["mismatch"]) == (len(steps), None)
+    assert header["property"] in {violation["property"] for violation in result["violations"]}
 
 
 def ending(cli, switches):
@@ -91,6 +152,7 @@ TASK_DEADLOCKS = [
     ("no-bound-pods late-delete", "binder holds task"),
     ("no-bind-failure late-delete", "callback holds no lock and waits in stateMu.Lock()"),
     # Neither repair is enough alone.
+    ("check-app-state no-bind-failure late-delete", "callback holds no lock and waits in stateMu.Lock()"),
     ("keep-task-lock no-bind-failure late-delete", "callback holds no lock and waits in stateMu.Lock()"),
     ("mark-under-lock no-bind-failure late-delete", "callback holds task"),
 ]
@@ -101,17 +163,18 @@ def test_each_deadlock_of_the_task_happens_by_itself(cli, switches, waiting):
     assert waiting in ending(cli, switches)
 
 
-def test_the_task_has_no_fourth_deadlock(cli):
-    switches = flags("no-bound-pods no-bind-failure late-delete")
+@pytest.mark.parametrize("no_reset", ["no-bind-failure", pytest.param("v1.9.0", marks=pytest.mark.slow)])
+def test_the_task_has_no_fourth_deadlock(cli, no_reset):
+    switches = flags(f"no-bound-pods {no_reset} late-delete")
     assert cli("--spec=task-fsm-lock", *switches, "--engine=explore").status == 0
 
 
 def test_each_command_in_the_text_of_the_findings_is_a_violation_checked_above():
-    page = (Path(__file__).parent.parent / "docs" / "findings.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "findings.md").read_text(encoding="utf-8")
     checked = {(spec, switches, name) for spec, switches, violated, _ in ROWS for name in violated}
     checked |= {("task-fsm-lock", switches, DEADLOCK) for switches, _ in TASK_DEADLOCKS}
     commands = [words for words in re.findall(r"`check --spec (\S+) ([^`]*)`", page) if words[0] in SPECS]
     assert commands
     for spec, words in commands:
-        switches, name = re.fullmatch(r"((?:--with \S+ )*)--property (\S+)", words).groups()
-        assert (spec, switches.replace("--with ", "").strip(), name) in checked
+        switches, name = re.fullmatch(r"((?:--(?:with|revision) \S+ )*)--property (\S+)", words).groups()
+        assert (spec, re.sub(r"--\w+ ", "", switches).strip(), name) in checked
