@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 from seeding import lengths
@@ -197,3 +198,17 @@ def test_a_completed_task_is_revived_without_a_stall_if_it_completes_as_the_retr
     printed = replayed("shim", steps)
     assert "violates terminated-is-final" in printed
     assert "needs a stall" not in printed
+
+
+@pytest.mark.parametrize(
+    ("name", "repair"),
+    [
+        ("tasks.deferred-release", "complete-unused-application"),
+        ("shim.removed-early", "keep-live-application"),
+        ("tasks.replaced-pod", "delete-replaced-pod"),
+    ],
+)
+def test_a_what_if_agrees_with_a_recording_of_v190_until_it_is_repaired(cli, name, repair):
+    path = Path(__file__).parent / "data" / "what_ifs" / f"{name}.jsonl"
+    assert cli("replay", path, "--format=json").json["conforms"]
+    assert not cli("replay", path, "--with", repair, "--format=json").json["conforms"]
