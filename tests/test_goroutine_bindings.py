@@ -45,7 +45,16 @@ EXPORTS = {
     ),
     "queue": ("queue_add_child", "--property=no-data-race", ""),
 }
-SLOW = ("marked", "reset")
+SLOW = ("initialised", "marked", "reset")
+
+
+def assert_formatted(folder):
+    done = subprocess.run([program("gofmt"), "-d", folder], capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stdout + done.stderr) == (0, "")
+
+
+def test_the_driver_of_the_slow_exports_is_formatted_go():
+    assert_formatted(SPECS / "task_fsm_lock_go" / "driver")
 
 
 @pytest.mark.parametrize(
@@ -67,6 +76,4 @@ def test_an_export_is_formatted_go_in_the_order_of_its_trace(cli, tmp_path, name
     assert {path.parent for path in sources} == {checkout / package}
     [text] = [text for text in sources.values() if f"func {test}(" in text]
     assert " ".join(re.findall(r"^\t(?:shim|run)\.(?!expectIn)(.*)", text, flags=re.MULTILINE)).startswith(calls)
-
-    formatted = subprocess.run([program("gofmt"), "-d", checkout], capture_output=True, text=True, check=False)
-    assert (formatted.returncode, formatted.stdout + formatted.stderr) == (0, "")
+    assert_formatted(checkout)
