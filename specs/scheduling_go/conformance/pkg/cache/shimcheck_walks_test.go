@@ -93,8 +93,8 @@ func shimcheckConformance(t *testing.T, path string, pods, nodes []string) {
 				name := fmt.Sprintf("%s.%d.jsonl", strings.TrimSuffix(filepath.Base(path), ".jsonl"), number)
 				file.record(t, filepath.Join(folder, name), walk, states)
 			}
-			if s.settle(0, func(string) {}) && !s.isIdle() {
-				t.Fatalf("the scheduler is deadlocked after walk %d\n%s\n\n%s", number, difference, shimcheckGoroutines())
+			if s.settle(0, func(string) {}) && s.deadlock() != "" {
+				t.Fatalf("after walk %d, %s\n%s", number, s.deadlock(), difference)
 			}
 			s.stop()
 		}

@@ -59,8 +59,7 @@ var shimcheckProperties = map[string]shimcheckProperty{
 	"pending-pod-settles":    {shimcheckEventually, shimcheckEachPod(shimcheckPodView.unsettled)},
 	"pending-pod-gets-bound": {shimcheckEventually, shimcheckEachPod(shimcheckPodView.stillPending)},
 	"gone-pod-is-released":   {shimcheckEventually, shimcheckEachPod(shimcheckPodView.leakedAllocation)},
-	// Every test fails on a deadlock, so this one has nothing to add.
-	"no-deadlock": {shimcheckAtRest, func(*shimcheckSystem) string { return "" }},
+	"no-deadlock":            {shimcheckAtRest, (*shimcheckSystem).deadlock},
 }
 
 // shimcheckPodView is what the cluster, the shim and the core hold about one pod.

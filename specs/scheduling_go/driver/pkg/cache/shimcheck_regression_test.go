@@ -21,6 +21,7 @@
 package cache
 
 import (
+	"slices"
 	"testing"
 )
 
@@ -72,13 +73,15 @@ func shimcheckRegression(t *testing.T, config shimcheckConfig, properties []stri
 			check(shimcheckAlways)
 		})
 		t.Logf("left to itself, the scheduler takes %d more steps %v", len(own), own[:min(len(own), 30)])
-		if rests && !s.isIdle() {
-			t.Fatalf("the scheduler is deadlocked: work is waiting, and no goroutine can go on\n\n%s", shimcheckGoroutines())
+		// A deadlock is no state of rest, whatever the test is about.
+		if rests && s.deadlock() != "" {
+			t.Fatal(s.deadlock())
 		}
 		check(shimcheckEventually)
-		if !rests {
-			t.Fatal("the scheduler never comes to rest")
+		if rests {
+			check(shimcheckAtRest)
+		} else if slices.ContainsFunc(properties, func(name string) bool { return shimcheckProperties[name].when == shimcheckAtRest }) {
+			t.Fatal("the scheduler never comes to rest, so what holds at rest cannot be judged")
 		}
-		check(shimcheckAtRest)
 	})
 }

@@ -87,9 +87,12 @@ func (s *shimcheckSystem) settle(quietTurns int, afterStep func(name string)) bo
 	return false
 }
 
-// isIdle is true if no message waits and no goroutine is part-way. A settled system that is not idle is deadlocked.
-func (s *shimcheckSystem) isIdle() bool {
+// deadlock describes a settled system in which a message still waits, or a goroutine is part-way.
+func (s *shimcheckSystem) deadlock() string {
 	messages := len(s.cluster.podEvents) + len(s.cluster.nodeEvents) + len(s.dispatched) +
 		len(s.coreAllocations) + len(s.coreNodes) + len(s.replies)
-	return messages == 0 && s.unsent == nil && s.nodeHandler == "" && len(s.paused) == 1 && s.paused[0].step == "dispatch"
+	if messages == 0 && s.unsent == nil && s.nodeHandler == "" && len(s.paused) == 1 && s.paused[0].step == "dispatch" {
+		return ""
+	}
+	return "the scheduler is deadlocked: work is waiting, and no goroutine can go on\n\n" + shimcheckGoroutines()
 }

@@ -152,7 +152,7 @@ func (s *shimcheckSystem) initTask(a shimcheckArgs) bool {
 	if !isNew() || s.app().GetApplicationState() != ApplicationStates().Running {
 		return false
 	}
-	s.run(func() { s.app().scheduleTasks(func(task *Task) bool { return task.taskID == a["pod"] }) })
+	s.runLoop(func() { s.app().scheduleTasks(func(task *Task) bool { return task.taskID == a["pod"] }) })
 	return !isNew()
 }
 
@@ -165,7 +165,7 @@ func (s *shimcheckSystem) sweep(a shimcheckArgs) bool {
 	others := maps.Clone(app.taskMap)
 	delete(others, task.taskID)
 	app.taskMap = map[string]*Task{task.taskID: task}
-	s.run(app.removeCompletedTasks)
+	s.runLoop(app.removeCompletedTasks)
 	maps.Copy(app.taskMap, others)
 	return s.task(a["pod"]) != task
 }
@@ -183,7 +183,18 @@ func (s *shimcheckSystem) recreateTask(a shimcheckArgs) bool {
 var ShimcheckSchedule func(ctx *Context)
 
 func (s *shimcheckSystem) schedule() {
-	s.run(func() { ShimcheckSchedule(s.ctx) })
+	s.runLoop(func() { ShimcheckSchedule(s.ctx) })
+}
+
+// runLoop does nothing while the scheduling loop, which is one goroutine, waits for a lock.
+func (s *shimcheckSystem) runLoop(code func()) {
+	if !s.inLoop {
+		s.inLoop = true
+		s.run(func() {
+			code()
+			s.inLoop = false
+		})
+	}
 }
 
 func (s *shimcheckSystem) dispatch(shimcheckArgs) bool {

@@ -84,6 +84,7 @@ type shimcheckSystem struct {
 	replies         []*shimcheckReply
 
 	// What the goroutines are in the middle of.
+	inLoop       bool
 	inPodHandler bool
 	nodeHandler  string
 	dispatching  string // the pod of the dispatcher's latest event

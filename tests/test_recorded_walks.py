@@ -1,0 +1,43 @@
+"""`tasks` and `shim` against what the real shim and core did. docs/lockstep.md says how the walks were recorded."""
+
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+
+from checker.results.selection import Selection, configure, load
+
+WALKS = sorted((Path(__file__).parent / "data" / "walks").glob("*.jsonl.gz"))
+CONFIGURATIONS = [(spec, revision) for spec in ("tasks", "shim") for revision in ("v1.9.0", "master")]
+
+
+def recorded(spec, revision):
+    return [gzip.decompress(path.read_bytes()) for path in WALKS if path.name.startswith(f"{spec}.{revision}.")]
+
+
+@pytest.fixture
+def conforms(cli, tmp_path):
+    def replay(walk, *flags):
+        (tmp_path / "walk.jsonl").write_bytes(walk)
+        return cli("replay", tmp_path / "walk.jsonl", "--format=json", *flags).json["conforms"]
+
+    return replay
+
+
+@pytest.mark.parametrize(("spec", "revision"), CONFIGURATIONS)
+def test_the_model_does_what_the_code_did(conforms, spec, revision):
+    walks = recorded(spec, revision)
+    assert [number for number, walk in enumerate(walks) if not conforms(walk)] == []
+    taken = {json.loads(line)["action"] for walk in walks for line in walk.splitlines()[1:]}
+    [system], _ = configure(load(spec), Selection(revision, ["assume-errors"]))
+    assert taken == {action.name for action in system.actions}
+
+
+@pytest.mark.parametrize(
+    ("revision", "ticket"),
+    [("v1.9.0", ticket) for ticket in (2910, 2629, 2467, 2465, 2406, 45)]
+    + [("master", ticket) for ticket in (3374, 2884, 3316)],
+)
+def test_a_model_without_a_past_fix_is_caught(conforms, revision, ticket):
+    assert not all(conforms(walk, f"--without=YUNIKORN-{ticket}") for walk in recorded("shim", revision))
