@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from checker.results.replay import replay
 from checker.results.selection import Selection, configure, load
+from checker.results.trace_file import TraceFile
 
 WALKS = sorted((Path(__file__).parent / "data" / "walks").glob("*.jsonl.gz"))
 CONFIGURATIONS = [(spec, revision) for spec in ("tasks", "shim") for revision in ("v1.9.0", "master")]
@@ -17,12 +19,19 @@ def recorded(spec, revision):
 
 
 @pytest.fixture
-def conforms(cli, tmp_path):
-    def replay(walk, *flags):
-        (tmp_path / "walk.jsonl").write_bytes(walk)
-        return cli("replay", tmp_path / "walk.jsonl", "--format=json", *flags).json["conforms"]
+def conforms(tmp_path):
+    systems = {}
 
-    return replay
+    def follow(walk, *without):
+        (tmp_path / "walk.jsonl").write_bytes(walk)
+        file, header = TraceFile(tmp_path / "walk.jsonl"), walk.splitlines()[0]
+        if (header, without) not in systems:
+            # Verdicts are not the point here, and one cheap property saves most of the time.
+            systems[header, without] = file.system(None, Selection(removed=without, properties=["bound-task-is-bound"]))
+        system = systems[header, without]
+        return replay(system, file.entries(system, with_states=True), lambda *_: None).mismatch is None
+
+    return follow
 
 
 @pytest.mark.parametrize(("spec", "revision"), CONFIGURATIONS)
@@ -40,4 +49,4 @@ def test_the_model_does_what_the_code_did(conforms, spec, revision):
     + [("master", ticket) for ticket in (3374, 2884, 3316)],
 )
 def test_a_model_without_a_past_fix_is_caught(conforms, revision, ticket):
-    assert not all(conforms(walk, f"--without=YUNIKORN-{ticket}") for walk in recorded("shim", revision))
+    assert not all(conforms(walk, f"YUNIKORN-{ticket}") for walk in recorded("shim", revision))

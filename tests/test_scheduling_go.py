@@ -49,9 +49,9 @@ def test_exports_are_formatted_go_that_upstream_builds_only_with_the_tag(cli, tm
 
 @pytest.mark.parametrize("name", ["tasks", "shim"])
 def test_the_driver_has_every_action_and_property(name):
-    spec = load(name)
-    every_change = [change.name for change in spec.changes]
-    [system], _ = configure(spec, Selection("fixed", every_change))
+    [spec] = specs = load(name)
+    every_change = list(spec.changes)
+    [system], _ = configure(specs, Selection("fixed", every_change))
     text = "".join(path.read_text(encoding="utf-8") for path in DRIVER.rglob("*.go"))
     keys = set(re.findall(r'"([\w-]+)"(?::|\] =) ', text))
     assert {action.name for action in system.actions} - keys == set()
