@@ -5,6 +5,7 @@ from checker.language.config import Change, size
 from checker.language.definition import Box
 from checker.language.effects import note, require
 from checker.language.errors import CheckError, ModelError
+from checker.language.findings import Finding
 from checker.language.lifecycle import Lifecycle
 from checker.language.markers import Capacity, Embedded, Queue, Range, Sort, Transient
 from checker.language.shapes import Record
@@ -16,6 +17,7 @@ __all__ = [
     "Change",
     "CheckError",
     "Embedded",
+    "Finding",
     "Lifecycle",
     "ModelError",
     "Queue",

@@ -22,13 +22,14 @@ class Flags(TypedDict, total=False):
     engine: str
     symmetry: bool
     prove: bool
+    only_new: bool
 
 
 @dataclass(frozen=True)
 class Result:
     # True if `check` would exit with 0.
     ok: bool
-    # By property: "violated", "holds-to-depth", "holds", "proven" or "inconclusive".
+    # By property: "violated", "known", "holds-to-depth", "holds", "proven" or "inconclusive".
     verdicts: Mapping[str, str]
     # What `check` would print, and its one run under `--format json`.
     text: str
@@ -38,7 +39,7 @@ class Result:
 def verify(spec: Spec | str | PathLike[str], **flags: Unpack[Flags]) -> Result:
     """Check a spec, given as an object, an installed name or a file. A mistake raises CheckError."""
     from checker.presentation import documents, text
-    from checker.results import checking, selection
+    from checker.results import checking, guarding, selection
     from checker.results.exploring import Engine, Options, available_cores
     from checker.results.verdicts import Status, status_of
 
@@ -59,6 +60,8 @@ def verify(spec: Spec | str | PathLike[str], **flags: Unpack[Flags]) -> Result:
         from checker.results.proving import prove
 
         run = prove(system, options)
+    elif flags.get("only_new"):
+        [run] = guarding.check_only_new([system], options)
     else:
         run = checking.check(system, options)
     if run.interrupted:
@@ -96,5 +99,7 @@ def _check_flags(flags: Flags, engines: list[str]) -> None:
         raise UsageError(f"engine must be one of {', '.join(engines)}")
     if flags.get("engine") == "z3" and depth is None:
         raise UsageError("the z3 engine needs a depth")
+    if flags.get("prove") and flags.get("only_new"):
+        raise UsageError("a proof sets no finding aside, so prove cannot go with only_new")
     if flags.get("prove") and depth is not None:
         raise UsageError("a proof covers every depth, so it takes none")

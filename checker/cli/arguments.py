@@ -115,6 +115,9 @@ def _parser(command: str) -> _Parser:
             parser.selection()
             parser.search()
             parser.add_argument(
+                "--only-new", action="store_true", help="set the known findings aside, and search for anything else"
+            )
+            parser.add_argument(
                 "--simulate", action="store_true", help="random walks, each of --depth steps (default: 200)"
             )
             parser.add_argument("--seed", type=_at_least(0, 2**64), metavar="N", help="with --simulate (default: 0)")

@@ -13,11 +13,12 @@ from checker.presentation import documents, text
 from checker.results import selection, trace_file
 from checker.results.checking import check_all, run_each
 from checker.results.exploring import Options
+from checker.results.guarding import check_only_new
 from checker.results.matrix import default_varied, matrix
 from checker.results.replay import replay
 from checker.results.selection import Skipped
 from checker.results.simulating import simulate
-from checker.results.verdicts import Run, Status, Verdict, report_status, status_of
+from checker.results.verdicts import Run, Status, report_status, status_of
 
 
 def _verify(arguments: Namespace, verify: Callable[[Sequence[System], Options], list[Run]]) -> Status:
@@ -41,7 +42,7 @@ def _files(run: Run) -> Iterator[tuple[str, str]]:
     if run.induction and run.induction.certificate:
         yield f"{name}.smt2", run.induction.certificate
     for outcome in run.outcomes:
-        if outcome.verdict is Verdict.VIOLATED and outcome.trace:
+        if outcome.trace:
             yield (
                 f"{name}.{outcome.property.name}.jsonl",
                 trace_file.text_of(run.system, outcome.trace, outcome.property.name),
@@ -52,9 +53,9 @@ def _check(arguments: Namespace) -> Status:
     if not arguments.simulate:
         if arguments.seed is not None or arguments.steps is not None:
             raise UsageError("--seed and --steps go with --simulate")
-        return _verify(arguments, check_all)
-    if arguments.engine == "z3" or arguments.depth == 0:
-        raise UsageError("--simulate cannot go with --engine z3 or --depth 0")
+        return _verify(arguments, check_only_new if arguments.only_new else check_all)
+    if arguments.engine == "z3" or arguments.depth == 0 or arguments.only_new:
+        raise UsageError("--simulate cannot go with --engine z3, --depth 0 or --only-new")
     walk = partial(simulate, seed=arguments.seed or 0, steps=arguments.steps or 100_000)
     return _verify(arguments, lambda systems, options: run_each(systems, partial(walk, options=options)))
 

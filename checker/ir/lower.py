@@ -1,6 +1,7 @@
 """Lowers a whole spec."""
 
 from collections import Counter
+from dataclasses import replace
 
 from checker.ir import calls, exprs, loops, notes, operators, places, sets
 from checker.ir.builder import Builder
@@ -21,8 +22,9 @@ from checker.ir.nodes import (
     type_of,
     walk,
 )
-from checker.ir.values import Place, Scalar, Value, describe, is_none, scalar_type
-from checker.language.definition import Function, Kind, site_of
+from checker.ir.values import Place, Scalar, Static, Value, describe, is_none, scalar_type
+from checker.language.annotations import domain_of
+from checker.language.definition import Function, Kind, Signature, site_of
 from checker.language.errors import ModelError
 from checker.language.limits import capacity_sizes
 from checker.language.shapes import ChoiceShape, Domain, IntShape
@@ -95,6 +97,10 @@ class _Lowering:
                 elif not is_none(value):
                     advice = "It changes the state in place. To disable an action, call require(...)."
                     raise ModelError(f"{function.__name__} returns {describe(value)}", advice)
+                elif function is not self._system.spec.initial:
+                    for name, signature in self._system.spec.marks.items():
+                        if signature.watches(function):
+                            _mark(builder, state, name, signature)
             notes.spare_loops(body)
             loops.check_unordered(builder)
         except ModelError as error:
@@ -105,6 +111,23 @@ class _Lowering:
             raise ModelError(f"{function.__name__} nests too deeply", "Split it.", site_of(function)) from None
         self._fixed_sizes |= builder.fixed_sizes
         return Routine(parameters, body, result, frozenset(builder.branches))
+
+
+def _mark(builder: Builder, state: Place, name: str, signature: Signature) -> None:
+    """Sets a field of the state if the signature is true of the step that has just been lowered."""
+
+    def mark_if_struck(flag: Place, *member: Value) -> None:
+        builder.pure = True
+        value = calls.inline(builder, signature.predicate, [replace(state, before=True), state, *member], {})
+        builder.pure = False
+        builder.when(operators.truth(builder, value), lambda: places.assign(builder, flag, Static(True)))
+
+    if signature.member is None:
+        mark_if_struck(places.field(state, name))
+        return
+    with builder.loop(domain_of(signature.member[1])) as member:
+        mark_if_struck(places.entry(places.field(state, name), member), Scalar(member))
+    builder.pure = False
 
 
 def _find_asymmetry(routine: Routine, found: dict[Domain, str]) -> None:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from checker.language.config import Change, Config
 from checker.language.errors import Site
+from checker.language.findings import Finding
 from checker.language.lifecycle import Lifecycle
 from checker.language.shapes import Record
 
@@ -87,6 +88,23 @@ class Property:
         return [*self.clauses, *(Clause(function) for function in (self.when, self.assuming) if function)]
 
 
+@dataclass(frozen=True, eq=False)
+class Signature:
+    """How a known finding is told: `predicate` is true of the step in which it happens."""
+
+    finding: Finding
+    predicate: Function
+    # The properties that may be violated from then on.
+    breaks: tuple[str, ...]
+    # The actions in which it can happen. If there are none, all.
+    on: tuple[Function, ...]
+    # The name and the type of the predicate's parameter, if it happens to one member of a sort.
+    member: tuple[str, type] | None
+
+    def watches(self, action: Function) -> bool:
+        return not self.on or action in self.on
+
+
 def _never(state: Record) -> bool:
     return False
 
@@ -141,6 +159,10 @@ class Definition:
     lemmas: Mapping[str, Property] = field(default_factory=dict)
     # Checked in every run and never shown.
     probes: Mapping[str, Property] = field(default_factory=dict)
+    findings: Mapping[str, Finding] = field(default_factory=dict)
+    signatures: tuple[Signature, ...] = ()
+    # Fields of the state that each step sets if the signature is true of it.
+    marks: Mapping[str, Signature] = field(default_factory=dict)
     # Why no proof is tried, if none is.
     obstacle: str | None = None
     # Printed with every run.

@@ -9,9 +9,22 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from checker.language.amendments import Amendable
+from checker.language.annotations import hints_of, is_domain
 from checker.language.config import Change
-from checker.language.definition import FIXED, Action, Clause, Definition, Function, Kind, Property, site_of, summary_of
+from checker.language.definition import (
+    FIXED,
+    Action,
+    Clause,
+    Definition,
+    Function,
+    Kind,
+    Property,
+    Signature,
+    site_of,
+    summary_of,
+)
 from checker.language.errors import ModelError, calling_site, suggest
+from checker.language.findings import Finding
 from checker.language.lifecycle import Lifecycle
 from checker.language.shapes import Record
 
@@ -197,6 +210,45 @@ class Spec(Amendable):
             raise ModelError(f"{self.name} has no property {name!r}", suggest(str(name), properties))
         self._amend(properties={**properties, name: replace(properties[name], caveat=text)})
 
+    def finding(self, finding: Finding) -> None:
+        """List a known defect with the spec. Without a signature, no violation is taken for it."""
+        _check_type(finding, Finding, "a finding")
+        if self._definition.findings.get(finding.id, finding) != finding:
+            raise ModelError(f"{self.name} already has another finding {finding.id}")
+        self._amend(findings={**self._definition.findings, finding.id: finding})
+
+    def signature(self, finding: Finding, *, breaks: Sequence[str], on: Sequence[Function] = ()) -> Callable[[F], F]:
+        """True of the states before and after the step in which the finding happens, a step of one of `on`.
+
+        From then on, a violation of one of `breaks` is that finding. With a third parameter, such as a pod,
+        that is so only for the same member in a property's parameter of that name.
+        """
+        self.finding(finding)
+        for name in _checked_list(breaks, str, "breaks"):
+            if name not in (properties := self._definition.properties):
+                raise ModelError(
+                    f"`breaks` has {name!r}, which is no property of {self.name}", suggest(name, properties)
+                )
+        for action in _checked_list(on, object, "on"):
+            self._check_action(action)
+
+        def register(function: F) -> F:
+            parameters = list(inspect.signature(_checked_function(function)).parameters)
+            member = (parameters[2], hints_of(function).get(parameters[2], object)) if len(parameters) == 3 else None
+            if len(parameters) != 2 and not (member and is_domain(member[1])):
+                advice = "Give it the states before and after, and perhaps one member of a Sort or an Enum."
+                raise ModelError(f"{function.__name__} cannot be a signature", advice, site_of(function))
+            signature = Signature(finding, function, tuple(breaks), tuple(on), member)
+            self._amend(signatures=(*self._definition.signatures, signature))
+            return function
+
+        return register
+
+    def _check_action(self, on: object) -> None:
+        if all(action.function is not on for action in self._definition.actions.values()):
+            wanted = getattr(on, "__name__", str(on))
+            raise ModelError(f"`on` is not an action of {self.name}", suggest(wanted, self._definition.actions))
+
     def _action(
         self, internal: bool, go: str, only_with: Change | None, only_without: Change | None
     ) -> Callable[[F], F]:
@@ -219,9 +271,8 @@ class Spec(Amendable):
         self, name: str, kind: Kind, on: Function | None = None, is_lemma: bool = False, **details: Any
     ) -> Callable[[F], F]:
         _checked_name(name, "a property")
-        if on is not None and all(action.function is not on for action in self._definition.actions.values()):
-            wanted = getattr(on, "__name__", str(on))
-            raise ModelError(f"`on` is not an action of {self.name}", suggest(wanted, self._definition.actions))
+        if on is not None:
+            self._check_action(on)
 
         def register(function: F) -> F:
             summary, definition = summary_of(_checked_function(function)), self._definition

@@ -9,9 +9,9 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from checker.language import limits
-from checker.language.annotations import hints_of, record_shape, shape_of
+from checker.language.annotations import domain_of, hints_of, record_shape, shape_of
 from checker.language.config import Config
-from checker.language.definition import NEVER_RESTS, Action, Definition, Function, Kind, Property, site_of
+from checker.language.definition import NEVER_RESTS, Action, Definition, Function, Kind, Property, Signature, site_of
 from checker.language.effects import BoundExceeded, Disabled, narration
 from checker.language.errors import ModelError, raised_in_model
 from checker.language.shapes import Domain, Record, ScalarShape
@@ -122,7 +122,7 @@ class System:
         """Take a move on a copy of the state. None if it is not enabled; may raise BoundExceeded."""
         if move.action not in self._existing:
             return None
-        return self._take(self._fresh(state), move)
+        return self._take(state, self._fresh(state), move)
 
     def _fresh(self, state: Record) -> Record:
         copied = state.copy()
@@ -130,7 +130,7 @@ class System:
             self.shape.reset_transients(copied)
         return copied
 
-    def _take(self, after: Record, move: Move) -> Step | None:
+    def _take(self, before: Record, after: Record, move: Move) -> Step | None:
         notes: list[str] = []
         token = narration.set(notes)
         try:
@@ -144,7 +144,23 @@ class System:
             raise raised_in_model(error, f"This happened in {move}.") from None
         finally:
             narration.reset(token)
+        for name, signature in self.spec.marks.items():
+            if members := self.struck(signature, before, move, after):
+                setattr(after, name, {*getattr(after, name), *members} if signature.member else True)
         return Step(move, after, tuple(notes))
+
+    def struck(self, signature: Signature, before: Record, move: Move, after: Record) -> list[Any]:
+        """The members to which a known finding happens in a step. For one that is not about a member, [None]."""
+        if not signature.watches(move.action.function):
+            return []
+        try:
+            with self.config.activate():
+                if signature.member is None:
+                    return [None] * bool(signature.predicate(before, after))
+                members = domain_of(signature.member[1]).members
+                return [member for member in members if signature.predicate(before, after, member)]
+        except (Exception, SystemExit) as error:
+            raise raised_in_model(error, f"This happened in {signature.predicate.__name__}, at {move}.") from None
 
     def steps(self, state: Record, moves: Iterable[Move] | None = None) -> Iterator[Step]:
         """Every step from a state that stays within the model's bounds."""
@@ -156,7 +172,7 @@ class System:
         scratch = start.copy()
         for move in moves:
             try:
-                if step := self._take(scratch, move):
+                if step := self._take(state, scratch, move):
                     yield move, step
                 # Most disabled moves write nothing, and comparing is cheaper than copying.
                 elif scratch == start:

@@ -9,7 +9,7 @@ from checker.presentation.wording import culprit_json
 from checker.results.replay import Replay
 from checker.results.selection import Skipped
 from checker.results.trace_file import configuration_json, steps_json
-from checker.results.verdicts import Outcome, Run
+from checker.results.verdicts import Outcome, Run, Verdict
 
 Document = dict[str, Any]
 
@@ -27,6 +27,8 @@ def _run_json(run: Run) -> Document:
             states_by_depth=counts.states_by_depth,
             symmetry=counts.symmetric,
         )
+    if run.known is not None:
+        document["known"] = [finding.id for finding in run.known]
     if run.stats:
         document["stats"] = asdict(run.stats)
     if run.simulation:
@@ -53,6 +55,8 @@ def _outcome_json(run: Run, outcome: Outcome) -> Document:
     }
     if outcome.trace and outcome.trace.loop is not None:
         document["loop"] = outcome.trace.loop
+    if outcome.verdict in (Verdict.VIOLATED, Verdict.KNOWN):
+        document["finding"] = outcome.finding and outcome.finding.id
     if outcome.example:
         document["example"] = steps_json(run.system, outcome.example)
     if outcome.culprit is not None:
@@ -79,7 +83,10 @@ def replay_json(result: Replay) -> Document:
         "conforms": mismatch is None,
         "steps": result.steps,
         "mismatch": mismatch,
-        "violations": [{"step": step, "property": broken.name} for step, broken, _ in result.violations],
+        "violations": [
+            {"step": step, "property": broken.name, "finding": finding and finding.id}
+            for step, broken, _, finding in result.violations
+        ],
     }
 
 

@@ -102,7 +102,7 @@ def mermaid(system: System, trace: Trace, violations: Sequence[Violation]) -> st
             yield f"Note over {receiver}: {'<br/>'.join(map(_escaped, parts))}"
 
     states, broken = trace.states, dict[int, list[str]]()
-    for step, checked, culprit in violations:
+    for step, checked, culprit, _ in violations:
         broken.setdefault(step, []).append(wording.violation_text(checked, culprit))
     body: list[str] = []
     for number in range(len(states)):

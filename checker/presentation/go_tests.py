@@ -55,7 +55,7 @@ def regression_values(
         for step, taken in zip(steps_json(system, trace), trace.steps, strict=True)
     ]
     asserted = [checked for checked in system.properties if checked.name in names]
-    culprits = {broken.name: wording.culprit_json(culprit) for _, broken, culprit in reversed(violations)}
+    culprits = {broken.name: wording.culprit_json(culprit) for _, broken, culprit, _ in reversed(violations)}
     return {
         "steps": steps,
         "properties": {checked.name: checked.summary for checked in asserted},

@@ -225,7 +225,7 @@ def replay_text(result: Replay, steps: Sequence[Sequence[Line]], compared_states
     yield Line(wording.configuration_text(result.system), "bold")
     yield Line()
     broken: dict[int, list[Line]] = {}
-    for step, violated, culprit in result.violations:
+    for step, violated, culprit, _ in result.violations:
         who = f" for {wording.culprit_text(culprit)}" if culprit else ""
         broken.setdefault(step, []).append(Line(f"       violates {violated.name}{who}", "bold red"))
     for number, lines in enumerate([[Line("    The initial state")] * (0 in broken), *steps]):

@@ -20,7 +20,11 @@ def check(system: System, options: Options) -> Run:
 
 
 def check_all(systems: Sequence[System], options: Options) -> list[Run]:
-    """z3's second opinions are collected last, so that they are worked out beside the later searches."""
+    return list(map(take_warnings, check_hidden(systems, options), systems))
+
+
+def check_hidden(systems: Sequence[System], options: Options) -> list[Run]:
+    """With the hidden properties. z3's second opinions are worked out beside the later searches, and collected last."""
     second_opinions: list[tuple[CrossCheck, Run]] = []
     with ExitStack() as threads:
 
@@ -43,7 +47,7 @@ def check_all(systems: Sequence[System], options: Options) -> list[Run]:
                     cross_check.compare(run)
         except KeyboardInterrupt:
             runs[-1].interrupted = True
-    return list(map(take_warnings, runs, systems))
+    return runs
 
 
 def run_each(systems: Sequence[System], run: Callable[[System], Run]) -> list[Run]:

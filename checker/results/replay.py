@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from checker.language.definition import Property
 from checker.language.effects import BoundExceeded
+from checker.language.findings import Finding
 from checker.language.progress import Watch
 from checker.language.shapes import Record
 from checker.language.system import Arguments, Move, Step, System
+from checker.results.recognising import Recogniser
 from checker.results.schema import Difference, differences
 from checker.results.trace_file import Entry
 from checker.results.verdicts import Status
@@ -27,6 +29,7 @@ class Violation(NamedTuple):
     step: int  # 0 is the initial state
     property: Property
     culprit: Arguments
+    finding: Finding | None
 
 
 @dataclass
@@ -48,6 +51,7 @@ def replay(
     result, state = Replay(system), system.initial()
     watches = {checked: Watch(system, checked) for checked in system.properties if checked.kind.needs_graph}
     repeated: list[Step] = []
+    recogniser = Recogniser(system)
     loop_start = state
 
     def look(step: Step | None) -> None:
@@ -55,9 +59,9 @@ def replay(
         record(system.broken(state, step) | culprits)
 
     def record(culprits: Mapping[Property, Arguments | None]) -> None:
-        result.violations += [
-            Violation(result.steps, broken, who) for broken, who in culprits.items() if who is not None
-        ]
+        for broken, who in culprits.items():
+            if who is not None:
+                result.violations.append(Violation(result.steps, broken, who, recogniser.explain(broken, who)))
 
     look(None)
     for entry in entries:
@@ -72,6 +76,7 @@ def replay(
             result.mismatch = Mismatch(result.steps, entry.line, entry.move, reason, [])
             continue
         on_step(state, step)
+        recogniser.see(state, step)
         look(step)
         if loop is not None and result.steps > loop:
             repeated.append(step)

@@ -6,12 +6,15 @@ from enum import Enum, IntEnum
 
 from checker.engines.proof.defeat import Defeat
 from checker.language.definition import LockWarning, Property
+from checker.language.findings import Finding
 from checker.language.shapes import Record
 from checker.language.system import Arguments, Step, System
 
 
 class Verdict(Enum):
     VIOLATED = "violated"
+    # With --only-new: violated, but only by findings that were set aside.
+    KNOWN = "known"
     HOLDS_TO_DEPTH = "holds-to-depth"
     HOLDS = "holds"
     PROVEN = "proven"
@@ -58,6 +61,8 @@ class Outcome:
     defeat: Defeat | None = None
     # For `sometimes`: a shortest way to make it true.
     example: Trace | None = None
+    # The known finding that the trace shows. A violation without one is new.
+    finding: Finding | None = None
 
 
 @dataclass(frozen=True)
@@ -113,6 +118,8 @@ class Run:
     z3_depth: int | None = None
     # How many states were expanded again on CPython.
     audited_states: int = 0
+    # With --only-new: the findings that were met and set aside, worst first.
+    known: list[Finding] | None = None
     induction: Induction | None = None
     stats: Stats | None = None
     simulation: Simulation | None = None

@@ -4,15 +4,17 @@ from collections.abc import Iterator
 
 from checker.language.definition import NEVER_RESTS, Kind
 from checker.language.system import System
+from checker.results.recognising import recognised
 from checker.results.verdicts import Outcome, Run, Verdict
 
 _SETTLED = {Verdict.VIOLATED: False, Verdict.HOLDS: True}
 
 
 def take_warnings(run: Run, selected: System) -> Run:
-    """Leaves only the selected properties in the run."""
+    """Leaves only the selected properties in the run, each violation with its finding."""
     outcomes = {outcome.property.name: outcome for outcome in run.outcomes}
-    run.system, run.outcomes = selected, [outcomes[checked.name] for checked in selected.properties]
+    run.system = selected
+    run.outcomes = [recognised(selected, outcomes[checked.name]) for checked in selected.properties]
     examples = {name: outcome.example.last for name, outcome in outcomes.items() if outcome.example}
     holds = {name: _SETTLED[outcome.verdict] for name, outcome in outcomes.items() if outcome.verdict in _SETTLED}
     run.warnings += selected.spec.narrator.warnings(examples, holds)

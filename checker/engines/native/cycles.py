@@ -28,7 +28,10 @@ class Lasso(NamedTuple):
 
 @interruptible
 def first_stuck(graph: Graph, waiting: Mask) -> int | None:
-    """The first state from which no path of internal steps ends the wait."""
+    """The first state from which no path of internal steps ends the wait, and in which all that can stop has stopped.
+
+    That is a state from which internal steps lead nowhere that they cannot come back from.
+    """
     if not waiting.any():
         return None
     steps = (graph.targets != UNKNOWN) & graph.is_internal & waiting[graph.sources]
@@ -36,7 +39,13 @@ def first_stuck(graph: Graph, waiting: Mask) -> int | None:
     backwards = Steps(offsets(targets, graph.size), sources[np.argsort(targets)])
     free, nowhere = np.flatnonzero(~waiting | graph.is_open).astype(np.uint32), np.zeros(graph.size, bool)
     is_stuck = backwards.breadth_first(free, nowhere, nowhere)[1][: graph.size] == UNKNOWN
-    return int(np.argmax(is_stuck)) if is_stuck.any() else None
+    if not is_stuck.any():
+        return None
+    sources, targets = sources[is_stuck[sources]], targets[is_stuck[sources]]
+    component = Steps(offsets(sources, graph.size), targets).components(is_stuck)
+    can_be_left = np.zeros(graph.size, bool)
+    can_be_left[component[sources[component[sources] != component[targets]]]] = True
+    return int(np.argmax(is_stuck & ~can_be_left[component]))
 
 
 @interruptible

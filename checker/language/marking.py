@@ -1,0 +1,76 @@
+"""A system that remembers which known defects have happened, and excuses what they are known to break.
+
+The search goes on past a known defect. Only the properties that its signature lists are excused, and only for
+the member that it happened to. So a new defect behind the same property is still found.
+"""
+
+import hashlib
+import inspect
+import linecache
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from checker.language.annotations import hints_of
+from checker.language.definition import Clause, Function, Kind, Property, Signature
+from checker.language.system import System
+
+_PLAIN = "_plain_"
+
+
+def plain_name(checked: Property) -> str:
+    """Of the probe that is the property with nothing excused."""
+    return _PLAIN + checked.name
+
+
+def without_plain_names(text: str) -> str:
+    return text.replace(_PLAIN, "")
+
+
+def mark_name(position: int) -> str:
+    """Of the field that remembers a signature, and of the probe that looks for it."""
+    return f"_known_{position}"
+
+
+def marked(system: System, signatures: Sequence[Signature]) -> System:
+    spec, marks = system.spec, {mark_name(position): known for position, known in enumerate(signatures)}
+    hints = {name: set[known.member[1]] if known.member else bool for name, known in marks.items()}  # type: ignore[name-defined]
+    state: Any = type(spec.state.__name__, (spec.state,), {"__annotations__": hints, "__module__": __name__})
+    properties, probes = {}, dict(spec.probes)
+    for checked in system.properties:
+        properties[checked.name] = checked
+        if excuses := {name: known for name, known in marks.items() if checked.name in known.breaks}:
+            clauses = (replace(known, function=_excused(checked, known.function, excuses)) for known in checked.clauses)
+            properties[checked.name] = replace(checked, clauses=tuple(clauses))
+            probes[plain_name(checked)] = replace(checked, name=plain_name(checked))
+    for name in marks:
+        probes[name] = Property(name, Kind.SOMETIMES, "", (Clause(_function(["state"], f"bool(state.{name})", {})),))
+    spec = replace(spec, state=state, properties=properties, probes=probes, marks=marks, signatures=(), compiler=None)
+    config = system.config
+    return System(spec, spec.configure(config.revision, config.added, config.removed, config.sizes))
+
+
+def _excused(checked: Property, predicate: Function, excuses: dict[str, Signature]) -> Function:
+    parameters, hints = list(inspect.signature(predicate).parameters), hints_of(predicate)
+    last_state = parameters[checked.kind is Kind.STEP]
+    tests = [
+        f"{known.member[0]} in {last_state}.{name}"
+        if known.member and hints.get(known.member[0]) is known.member[1]
+        else f"bool({last_state}.{name})"
+        for name, known in excuses.items()
+    ]
+    is_marked, call = " or ".join(tests), f"_predicate({', '.join(f'{name}={name}' for name in parameters)})"
+    # The predicate of a deadlock property says that something waits.
+    body = f"not ({is_marked}) and {call}" if checked.kind is Kind.DEADLOCK else f"{is_marked} or {call}"
+    function = _function(parameters, body, {"_predicate": predicate})
+    function.__annotations__ = hints
+    return function
+
+
+def _function(parameters: Sequence[str], body: str, names: dict[str, Any]) -> Function:
+    text = f"def marked({', '.join(parameters)}):\n    return {body}\n"
+    file = f"<marking {hashlib.sha256(text.encode()).hexdigest()[:16]}>"
+    linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
+    exec(compile(text, file, "exec"), names)
+    function: Function = names["marked"]
+    return function
