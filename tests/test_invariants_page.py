@@ -1,55 +1,38 @@
-"""docs/invariants.md is what the checker writes today. One test for each spec, so that they can run side by side."""
+"""docs/invariants.md and docs/invariants/ are what the checker writes today."""
 
-import re
+import shutil
 from pathlib import Path
 
 import pytest
 
 from checker.presentation import pages
-from checker.results.selection import installed_names, load
+from checker.results.selection import installed_names
 
-PAGE = Path(__file__).parent.parent / "docs" / "invariants.md"
-COMMAND = "check docs --all --out docs/invariants.md"
-STALE = f"docs/invariants.md is out of date. Run: {COMMAND}"
-LIFECYCLES = "Lifecycles"
+DOCS = Path(__file__).parent.parent / "docs"
+QUICK = ("cache", "queue-rlock", "pod-status-race")
 
 
-def split(text, marks):
-    """The text before the first heading of a level, and the text under each."""
-    head, *parts = re.split(rf"^{marks} (.*)\n", text, flags=re.MULTILINE)
-    return head.strip(), {title: body.strip() for title, body in zip(parts[::2], parts[1::2], strict=True)}
-
-
-SLOW = ("tasks", "shim", "task-fsm-lock", "event-system")
-
-
-@pytest.fixture
-def page():
-    assert PAGE.exists(), STALE
-    return split(PAGE.read_text(encoding="utf-8"), "##")
+def read(path):
+    return path.read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name in SLOW)) for name in installed_names()]
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name not in QUICK)) for name in installed_names()]
 )
-def test_the_section_of_a_spec(cli, page, name):
-    result = cli("docs", "--spec", name)
+def test_the_page_of_a_spec(cli, tmp_path, monkeypatch, name):
+    page, stale = Path("invariants", f"{name}.md"), f"Run: check docs --spec {name} --out docs/"
+    assert (DOCS / page).exists(), stale
+    monkeypatch.chdir(tmp_path)
+    Path("docs").mkdir()
+    shutil.copy(DOCS / "findings.md", "docs")
+    result = cli("docs", "--spec", name, "--out", "docs/")
     assert result.status == 0, result.err
-    (_, fresh), (_, kept) = split(result.out, "##"), page
-    assert kept.get(f"`{name}`") == fresh[f"`{name}`"], STALE
-    (lead, diagrams), (kept_lead, kept_diagrams) = (split(part.get(LIFECYCLES, ""), "###") for part in (fresh, kept))
-    if diagrams:
-        assert kept_lead == lead, STALE
-        assert {title: kept_diagrams.get(title) for title in diagrams} == diagrams, STALE
+    assert read(DOCS / page) == read("docs" / page), stale
 
 
-def test_the_head_gives_the_command(page):
-    assert COMMAND in page[0], STALE
-    assert page[0] == pages.invariants_page([], COMMAND).strip(), STALE
-
-
-def test_it_has_each_spec_and_lifecycle_and_nothing_else(page):
-    specs = [spec for name in installed_names() for spec in load(name)]
-    machines = dict.fromkeys(lifecycle._machine for spec in specs for lifecycle in spec.lifecycles)
-    assert list(page[1]) == [*(f"`{spec.name}`" for spec in specs), LIFECYCLES], STALE
-    assert list(split(page[1][LIFECYCLES], "###")[1]) == [f"`{machine.__name__}`" for machine in machines], STALE
+def test_each_spec_has_a_page_and_the_index_lists_them():
+    kept, stale = list((DOCS / "invariants").iterdir()), "Run: check docs --all --out docs/"
+    assert sorted(page.stem for page in kept) == installed_names(), stale
+    index = read(DOCS / "invariants.md")
+    assert index == pages.index_page(map(read, kept)), stale
+    assert all(f"(invariants/{page.name})" in index for page in kept)

@@ -144,7 +144,8 @@ def _parser(command: str) -> _Parser:
         case "docs":
             parser.selection()
             parser.resources()
-            parser.add_argument("--out", type=Path, metavar="FILE", help="default: standard output")
+            help = "one page (default: standard output), or in a folder, an index and a page for each spec"
+            parser.add_argument("--out", metavar="FILE|DIR/", help=help)
         case "list":
             parser.specs("all that are installed")
             parser.add_argument("--all", action="store_true", help="every installed spec")

@@ -1,21 +1,55 @@
 """The commands that write for other people: docs and report."""
 
+import os
 from argparse import Namespace
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from checker.cli import destinations, output, selecting
 from checker.language.errors import UsageError
+from checker.language.system import System
 from checker.presentation import pages, report, text
-from checker.results.survey import survey
+from checker.results.survey import Survey, survey
 from checker.results.verdicts import Status, report_status
 
 
 def write_docs(arguments: Namespace) -> Status:
     systems, _ = selecting.systems(arguments)
-    write = destinations.file_at(arguments.out)
+    out = None if arguments.out is None else Path(arguments.out)
+    if out and (arguments.out.endswith(("/", os.sep)) or os.path.isdir(arguments.out)):
+        write = _pages_at(out, systems, arguments.revision is None)
+    else:
+        write = _page_at(out, destinations.command_of(arguments))
     with selecting.options(arguments) as options:
         surveys = [survey(system, options, arguments.revision is None, proving=True) for system in systems]
-    write(pages.invariants_page(surveys, destinations.command_of(arguments)))
+    write(surveys)
     return report_status(run for known in surveys for run in known.runs)
+
+
+def _page_at(path: Path | None, command: str) -> Callable[[Sequence[Survey]], None]:
+    write = destinations.file_at(path)
+    return lambda surveys: write(pages.invariants_page(surveys, command))
+
+
+def _pages_at(folder: Path, systems: Sequence[System], every_revision: bool) -> Callable[[Sequence[Survey]], None]:
+    """The index lists these specs and those that have a page already."""
+    paths = [folder / pages.FOLDER / f"{system.spec.name}.md" for system in systems]
+    write_index, *writers = map(destinations.file_at, [folder / pages.INDEX, *paths])
+    findings_page = _read(folder / pages.FINDINGS)
+
+    def write(surveys: Sequence[Survey]) -> None:
+        for write_page, known in zip(writers, surveys, strict=True):
+            write_page(pages.spec_page(known, pages.page_command(known.base, every_revision, folder), findings_page))
+        write_index(pages.index_page(map(_read, (folder / pages.FOLDER).glob("*.md"))))
+
+    return write
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
 
 
 def write_report(arguments: Namespace) -> Status:
