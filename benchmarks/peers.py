@@ -14,7 +14,7 @@ from typing import NamedTuple
 from measure import measure
 
 MODELS = Path(__file__).resolve().parent / "peers"
-# The fastest settings that were found; docs/performance.md lists what was tried.
+# The fastest settings that were found.
 SPIN_TUNED = (["-DBFS_PAR"], ["-w25", "-u2"])
 RUMUR_TUNED = ["--counterexample-trace", "off"]
 

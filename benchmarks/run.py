@@ -1,4 +1,4 @@
-"""Runs shimcheck and its peers side by side, and prints the table of docs/performance.md.
+"""Runs shimcheck and its peers side by side, and prints the figures of docs/performance.md.
 
 All parts but `full` take about ten minutes together.
 """
@@ -7,18 +7,17 @@ import argparse
 import shutil
 import sys
 from collections.abc import Callable, Iterator
+from importlib.metadata import entry_points
 
 import peers
 from measure import Measurement, check
 from peers import PeerResult
 
-Row = tuple[str, str, str]
+from checker.go import GoSpec
+
+Row = tuple[str, str]
 EXPLORE = "--engine explore --format json"
 CACHE = f"--spec cache --revision master --with YUNIKORN-3355 {EXPLORE}"
-GOROUTINES = (
-    "pod-status-race cache-map-race rmproxy-lock-order queue-rlock queue-add-child partition-lock "
-    "app-lock-scope event-system task-fsm-lock"
-)
 
 
 def _cost(ours: Measurement) -> str:
@@ -34,34 +33,37 @@ def _ratio(ours: Measurement, peer: PeerResult, exact: bool = True) -> str:
 
 
 def commands() -> Iterator[Row]:
-    for flags, target in (("--help", 0.3), ("--depth 6", 3), ("prove --spec cache --revision fixed", 10)):
-        yield f"`check {flags}`", f"{check(flags, 5).seconds:.2f} s", f"{target} s"
-    seconds, slowest = max((check(f"--spec {name}", 3).seconds, name) for name in GOROUTINES.split())
-    yield f"The slowest of the nine goroutine specs, `{slowest}`", f"{seconds:.2f} s", "3 s"
+    for flags in ("--help", "--depth 6", "prove --spec cache --revision fixed"):
+        yield f"`check {flags}`", f"{check(flags, 5).seconds:.2f} s"
+
+
+def goroutines() -> Iterator[Row]:
+    names = [entry.name for entry in entry_points(group="shimcheck.specs") if isinstance(entry.load(), GoSpec)]
+    seconds, slowest = max((check(f"--spec {name}", 3).seconds, name) for name in names)
+    yield f"The slowest of the {len(names)} goroutine specs, `{slowest}`", f"{seconds:.2f} s"
 
 
 def shim() -> Iterator[Row]:
-    yield "`check --spec shim`, exhaustive", _cost(check("--spec shim --format json")), "30 s"
+    yield "`check --spec shim`, exhaustive", _cost(check("--spec shim --format json"))
     larger = check(f"--spec shim --revision fixed --pods 2 --size queue=10 --depth 16 {EXPLORE}")
-    yield "`shim` on `fixed` at 2×2 with `queue=10`, to depth 16, progress included", _cost(larger), ""
+    yield "`shim` on `fixed` at 2×2 with `queue=10`, to depth 16, progress included", _cost(larger)
 
 
 def against_spin() -> Iterator[Row]:
     ours = check(f"{CACHE} --pods 4 --nodes 3 --no-symmetry", 3)
     size = ({"PODS": 4, "NODES": 3}, peers.cache_actions(4, 3))
-    yield "`cache` 4×3, no symmetry", _cost(ours), ""
-    yield "... against Spin as given", _ratio(ours, peers.spin("cache.pml", *size)), "8 times, 0.5 of its memory"
-    yield "... against Spin, tuned", _ratio(ours, peers.spin("cache_tight.pml", *size, *peers.SPIN_TUNED)), ""
+    yield "`cache` 4×3, no symmetry", _cost(ours)
+    yield "... against Spin as given", _ratio(ours, peers.spin("cache.pml", *size))
+    yield "... against Spin, tuned", _ratio(ours, peers.spin("cache_tight.pml", *size, *peers.SPIN_TUNED))
 
 
 def against_rumur() -> Iterator[Row]:
     ours, sizes = check(f"{CACHE} --pods 5 --nodes 3", 5), {"PODS": 5, "NODES": 3}
-    yield "`cache` 5×3, symmetry", _cost(ours), ""
-    yield "... against Rumur as given", _ratio(ours, peers.rumur("cache.m", sizes), exact=False), "30 times"
+    yield "`cache` 5×3, symmetry", _cost(ours)
+    yield "... against Rumur as given", _ratio(ours, peers.rumur("cache.m", sizes), exact=False)
     yield (
         "... against Rumur, tuned",
         _ratio(ours, peers.rumur("cache_tight.m", sizes, peers.RUMUR_TUNED), exact=False),
-        "",
     )
 
 
@@ -69,9 +71,9 @@ def two_phase_commit() -> Iterator[Row]:
     ours = check(f"--spec examples/two_phase_commit.py --size rms=9 --no-symmetry {EXPLORE}", 3)
     model = ("two_phase_commit.pml", {"RMS": 9}, peers.commit_actions(9))
     spin = peers.spin(*model, run=["-m1000", "-w25"])
-    yield "Two-phase commit, 9 resource managers, no symmetry", _cost(ours), ""
-    yield "... against Spin", _ratio(ours, spin), ""
-    yield "... against Spin, tuned", _ratio(ours, peers.spin(*model, *peers.SPIN_TUNED)), ""
+    yield "Two-phase commit, 9 resource managers, no symmetry", _cost(ours)
+    yield "... against Spin", _ratio(ours, spin)
+    yield "... against Spin, tuned", _ratio(ours, peers.spin(*model, *peers.SPIN_TUNED))
 
 
 def workers() -> Iterator[Row]:
@@ -80,7 +82,7 @@ def workers() -> Iterator[Row]:
     if one != two:
         sys.exit("one worker and two give different results")
     result = f"**{alone / together:.2f} times faster** ({alone:.1f} s and {together:.1f} s), with identical output"
-    yield "Two workers against one at 4×3, the search itself", result, "1.5 times"
+    yield "Two workers against one at 4×3, the search itself", result
 
 
 def scaling() -> Iterator[Row]:
@@ -92,7 +94,6 @@ def scaling() -> Iterator[Row]:
         yield (
             f"Scaling: {pods}×{nodes}, {run['states']:,} states",
             f"{result}, {stats['state_bytes']} + {overhead:.1f} bytes a state",
-            "",
         )
 
 
@@ -101,11 +102,12 @@ def full() -> Iterator[Row]:
     if not ours.run["complete"]:
         sys.exit("the search at 8×4 was cut short")
     result = f"{_cost(ours)}, {ours.run['transitions']:,} transitions"
-    yield "`cache` 8×4, symmetry, exhaustive", result, "16 GiB, 900 s"
+    yield "`cache` 8×4, symmetry, exhaustive", result
 
 
 PARTS: dict[str, Callable[[], Iterator[Row]]] = {
     "commands": commands,
+    "goroutines": goroutines,
     "shim": shim,
     "spin": against_spin,
     "rumur": against_rumur,
@@ -124,7 +126,7 @@ def main() -> None:
     for tool in (TOOLS[name] for name in chosen if name in TOOLS):
         if not (shutil.which(tool) and shutil.which("gcc")):
             sys.exit(f"this needs gcc and {tool}: apt-get install gcc {tool}")
-    print("| Work | Result | Target |\n| --- | --- | --- |")
+    print("| Work | Result |\n| --- | --- |")
     for name in chosen:
         for row in PARTS[name]():
             print(f"| {' | '.join(row)} |", flush=True)
