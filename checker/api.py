@@ -23,6 +23,7 @@ class Flags(TypedDict, total=False):
     symmetry: bool
     prove: bool
     only_new: bool
+    verbose: bool
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Result:
 
 def verify(spec: Spec | str | PathLike[str], **flags: Unpack[Flags]) -> Result:
     """Check a spec, given as an object, an installed name or a file. A mistake raises CheckError."""
-    from checker.presentation import documents, text
+    from checker.presentation import documents, run_text
     from checker.results import checking, guarding, selection
     from checker.results.exploring import Engine, Options, available_cores
     from checker.results.verdicts import Status, status_of
@@ -69,7 +70,7 @@ def verify(spec: Spec | str | PathLike[str], **flags: Unpack[Flags]) -> Result:
     return Result(
         ok=status_of([run]) is Status.OK,
         verdicts={outcome.property.name: outcome.verdict.value for outcome in run.outcomes},
-        text="\n".join(line.text for line in text.run_text(run)),
+        text="\n".join(line.text for line in run_text.run_text(run, flags.get("verbose", False))),
         json=documents.runs_json([run], [])["runs"][0],
     )
 

@@ -9,7 +9,7 @@ from typing import NoReturn
 from checker.language.errors import UsageError, suggest
 
 _COMMANDS = {
-    "list": "show the specs, with their revisions, changes, actions and properties",
+    "list": "show the specs, or with --spec the revisions, changes, actions and properties of one",
     "replay": "run a trace file on the model",
     "prove": "prove the properties for every depth and every size",
     "matrix": "check each property against each combination of changes",
@@ -92,8 +92,12 @@ class _Parser(argparse.ArgumentParser):
         help = "a file (default: standard output), or for a Go test with a driver, a checkout or an empty folder"
         self.add_argument("--out", type=Path, metavar="FILE|DIR", help=help)
 
-    def format(self) -> None:
-        self.add_argument("--format", type=str.lower, choices=["text", "json"], default="text")
+    def format(self, *others: str) -> None:
+        self.add_argument("--format", type=str.lower, choices=["text", "json", *others], default="text")
+
+    def verdicts(self) -> None:
+        self.format("junit")
+        self.add_argument("--verbose", action="store_true", help="every trace, with its changes of state")
 
 
 def parse(words: Sequence[str]) -> argparse.Namespace:
@@ -125,13 +129,13 @@ def _parser(command: str) -> _Parser:
                 "--steps", type=_at_least(1, 10**15), metavar="N", help="with --simulate: in all (default: 100000)"
             )
             parser.add_argument("--stats", action="store_true", help="also give the search's time and memory")
-            parser.format()
+            parser.verdicts()
             parser.add_argument("--out", type=Path, metavar="DIR", help="write each trace as SPEC.PROPERTY.jsonl")
         case "prove":
             parser.selection()
             parser.resources()
             parser.add_argument("--timeout", type=_seconds, metavar="SECONDS", help="give up after this long in all")
-            parser.format()
+            parser.verdicts()
             parser.add_argument("--out", type=Path, metavar="DIR", help="write SPEC.smt2, and each violation's trace")
         case "matrix":
             parser.selection()
@@ -148,6 +152,7 @@ def _parser(command: str) -> _Parser:
             parser.add_argument("--out", metavar="FILE|DIR/", help=help)
         case "list":
             parser.specs("all that are installed")
+            parser.add_argument("--verbose", action="store_true", help="the detail that --spec gives, for every spec")
             parser.add_argument("--all", action="store_true", help="every installed spec")
             parser.format()
         case "report":

@@ -9,7 +9,7 @@ from checker.cli import output, selecting
 from checker.language.errors import UsageError
 from checker.language.shapes import Record
 from checker.language.system import Step, System
-from checker.presentation import documents, text
+from checker.presentation import documents, junit, matrix_text, replay_text, run_text, specs_text, text
 from checker.results import selection, trace_file
 from checker.results.checking import check_all, run_each
 from checker.results.exploring import Options
@@ -18,7 +18,7 @@ from checker.results.matrix import default_varied, matrix
 from checker.results.replay import replay
 from checker.results.selection import Skipped
 from checker.results.simulating import simulate
-from checker.results.verdicts import Run, Status, report_status, status_of
+from checker.results.verdicts import Run, Status, Verdict, report_status, status_of
 
 
 def _verify(arguments: Namespace, verify: Callable[[Sequence[System], Options], list[Run]]) -> Status:
@@ -32,8 +32,10 @@ def _verify(arguments: Namespace, verify: Callable[[Sequence[System], Options], 
         output.write_files({arguments.out / name: content for run in runs for name, content in _files(run)})
     if arguments.format == "json":
         output.show_json(documents.runs_json(runs, skipped))
+    elif arguments.format == "junit":
+        print(junit.junit_xml(runs, skipped))
     else:
-        output.show(text.runs_text(runs, skipped))
+        output.show(run_text.runs_text(runs, skipped, arguments.verbose))
     return status_of(runs)
 
 
@@ -42,7 +44,7 @@ def _files(run: Run) -> Iterator[tuple[str, str]]:
     if run.induction and run.induction.certificate:
         yield f"{name}.smt2", run.induction.certificate
     for outcome in run.outcomes:
-        if outcome.trace:
+        if outcome.trace and outcome.verdict is Verdict.VIOLATED:
             yield (
                 f"{name}.{outcome.property.name}.jsonl",
                 trace_file.text_of(run.system, outcome.trace, outcome.property.name),
@@ -78,7 +80,8 @@ def _matrix(arguments: Namespace) -> Status:
     if arguments.format == "json":
         output.show_json(documents.runs_json([run for known in matrices for run in known.runs], skipped))
     else:
-        output.show([*(line for known in matrices for line in text.matrix_text(known)), *text.skipped_text(skipped)])
+        tables = (line for known in matrices for line in matrix_text.matrix_text(known))
+        output.show([*tables, *text.skipped_text(skipped)])
     return status
 
 
@@ -86,8 +89,10 @@ def _list(arguments: Namespace) -> Status:
     specs = selecting.load_specs(arguments, selection.installed_names)
     if arguments.format == "json":
         output.show_json(documents.specs_json(specs))
+    elif arguments.verbose or (arguments.spec and not arguments.all):
+        output.show(specs_text.specs_text(specs))
     else:
-        output.show(text.specs_text(specs))
+        output.show(specs_text.overview_text(specs))
     return Status.OK
 
 
@@ -103,7 +108,7 @@ def _replay(arguments: Namespace) -> Status:
     if arguments.format == "json":
         output.show_json(documents.replay_json(result))
     else:
-        output.show(text.replay_text(result, steps, not arguments.actions_only))
+        output.show(replay_text.replay_text(result, steps, not arguments.actions_only))
     return result.status
 
 

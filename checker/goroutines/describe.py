@@ -15,6 +15,8 @@ from checker.language.effects import BoundExceeded
 from checker.language.shapes import Record
 from checker.language.system import System
 
+_RUNS = "is about to run"
+
 
 class GoroutineNarrator(Narrator):
     has_lanes = True
@@ -23,14 +25,18 @@ class GoroutineNarrator(Narrator):
         self._program, self._suspicions = program, suspicions
 
     def ending(self, system: System, state: Record, broken: str) -> list[str]:
-        """The two racing accesses, or else who holds and who waits for what."""
+        """The two racing accesses, or else who holds what and waits for whom."""
         running = self._positions(state)
         if broken == PANIC:
             return []
         if broken == RACE:
             pair = next(_racing(running), ())
             return [_sentence(known, running[known], "is about to") for known in pair] or self._unordered(state)
-        return [_sentence(known, at, self._doing(system, state, known)) for known, at in running.items()]
+        sentences = []
+        for known, at in running.items():
+            doing = self._doing(system, state, known)
+            sentences.append(_sentence(known, at, doing) + ("" if doing == _RUNS else _whom(known, running)))
+        return sentences
 
     def warnings(self, examples: Mapping[str, Record], holds: Mapping[str, bool]) -> list[LockWarning]:
         found = []
@@ -68,11 +74,11 @@ class GoroutineNarrator(Narrator):
         try:
             steps = [system.attempt(state, move) for move in system.moves if move.action.name == goroutine.name]
         except BoundExceeded:
-            return "is about to run"
+            return _RUNS
         targets = [self._positions(step.state).get(goroutine) for step in steps if step]
         if not targets:
             return "waits in"
-        return "is about to wait in" if all(at and at.is_waiting for at in targets) else "is about to run"
+        return "is about to wait in" if all(at and at.is_waiting for at in targets) else _RUNS
 
     def _request_text(self, state: Record, held: Mutex, wanted: Mutex) -> str:
         running = self._positions(state)
@@ -85,6 +91,31 @@ def _racing(running: dict[Goroutine, Position]) -> Iterator[tuple[Goroutine, Gor
         write, access = running[one].node.operation, running[other].node.operation
         if write.verb is Verb.WRITE and conflict(write, access):
             yield one, other
+
+
+def _whom(waiter: Goroutine, running: dict[Goroutine, Position]) -> str:
+    """Who is in the way of a goroutine that waits for a lock. A channel or a WaitGroup has no owner."""
+    wanted = running[waiter].node.operation
+    if wanted.verb not in (Verb.LOCK, Verb.RLOCK):
+        return ""
+    lock = wanted.target
+    holders = [
+        known
+        for known, at in running.items()
+        if any(hold.lock == lock and (wanted.verb is Verb.LOCK or not hold.is_read) for hold in at.node.holds)
+    ]
+    # A writer that waits for the readers keeps everyone else out.
+    writers = [
+        known
+        for known, at in running.items()
+        if known is not waiter and at.is_waiting and at.node in known.nodes_with(lock, Verb.LOCK)
+    ]
+    if writers:
+        return f", for {writers[0].name}, which is ahead of it to write-lock {lock.name}"
+    if not holders:
+        return f", for a goroutine that has ended without unlocking {lock.name}"
+    names = " and ".join("itself" if known is waiter else known.name for known in holders)
+    return f", for {names}, which {'holds' if len(holders) == 1 else 'hold'} {lock.name}"
 
 
 def _sentence(goroutine: Goroutine, at: Position, doing: str, holds: str = "holds") -> str:

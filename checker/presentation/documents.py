@@ -6,6 +6,7 @@ from typing import Any
 
 from checker.language.definition import Definition
 from checker.presentation.wording import culprit_json
+from checker.results.clauses import false_clause
 from checker.results.replay import Replay
 from checker.results.selection import Skipped
 from checker.results.trace_file import configuration_json, steps_json
@@ -61,6 +62,9 @@ def _outcome_json(run: Run, outcome: Outcome) -> Document:
         document["example"] = steps_json(run.system, outcome.example)
     if outcome.culprit is not None:
         document["culprit"] = culprit_json(outcome.culprit)
+    if clause := false_clause(run.system, outcome):
+        place = {"file": clause.site.short.rpartition(":")[0], "line": clause.site.line}
+        document["clause"] = {"source": clause.source, **place, "with": culprit_json(clause.bindings)}
     if outcome.reason:
         document["reason"] = outcome.reason
     if outcome.defeat:

@@ -102,8 +102,9 @@ def mermaid(system: System, trace: Trace, violations: Sequence[Violation]) -> st
             yield f"Note over {receiver}: {'<br/>'.join(map(_escaped, parts))}"
 
     states, broken = trace.states, dict[int, list[str]]()
-    for step, checked, culprit, _ in violations:
-        broken.setdefault(step, []).append(wording.violation_text(checked, culprit))
+    for step, checked, culprit, finding in violations:
+        text = wording.violation_text(checked, culprit) + wording.finding_tag(system, finding)
+        broken.setdefault(step, []).append(text)
     body: list[str] = []
     for number in range(len(states)):
         body += ["loop for ever"] * (number - 1 == trace.loop) + list(arrows(number) if number else ())

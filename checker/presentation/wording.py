@@ -6,9 +6,11 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from checker.language.definition import LockWarning, Property, summary_of
+from checker.language.definition import Kind, LockWarning, Property, summary_of
+from checker.language.findings import Finding
 from checker.language.shapes import Record, label
 from checker.language.system import Arguments, Move, System
+from checker.results.clauses import FalseClause
 from checker.results.effects import effects_of
 from checker.results.matrix import Matrix
 from checker.results.schema import Difference, differences
@@ -62,6 +64,20 @@ def violation_text(broken: Property, culprit: Arguments | None) -> str:
     return f"{broken.name} is violated" + (f" for {culprit_text(culprit)}" if culprit else "")
 
 
+def finding_text(finding: Finding) -> str:
+    return f"Finding {finding.id} ({', '.join([finding.severity, *finding.tickets])}): {finding.title}"
+
+
+def finding_tag(system: System, finding: Finding | None) -> str:
+    """To follow a violation. Where no finding is known at all, "new" would say nothing."""
+    return f" (finding {finding.id})" if finding else " (new)" * bool(system.spec.findings)
+
+
+def clause_text(clause: FalseClause) -> str:
+    members = ", ".join(f"{name} = {value_text(value)}" for name, value in clause.bindings.items())
+    return f"`{clause.source}`{f' with {members}' if members else ''}, at {clause.site.short}"
+
+
 def changes_between(system: System, before: Record, after: Record) -> list[str]:
     """One line for each record that changed."""
     changed = differences(system.state_json(before), system.state_json(after))
@@ -95,8 +111,13 @@ def configuration_text(system: System) -> str:
 def verdict_text(run: Run, outcome: Outcome) -> str:
     if outcome.verdict is Verdict.HOLDS_TO_DEPTH:
         return f"holds to depth {run.depth}"
+    if outcome.verdict is Verdict.KNOWN:
+        extent = "at any depth" if run.complete or run.depth is None else f"to depth {run.depth}"
+        return f"known to be violated, and nothing new {extent}"
     if outcome.trace is not None and outcome.verdict is Verdict.VIOLATED:
-        return f"violated in {count(len(outcome.trace.steps), 'step')}"
+        if outcome.trace.steps:
+            return f"violated in {count(len(outcome.trace.steps), 'step')}"
+        return f"violated{': stuck' * (outcome.property.kind is Kind.DEADLOCK)} in the initial state"
     if outcome.example:
         return f"holds: reached in {count(len(outcome.example.steps), 'step')}"
     return str(outcome.verdict.value)
@@ -170,6 +191,7 @@ def command(system: System, *extra: str, subcommand: str = "") -> str:
 def reproduction(run: Run, outcomes: Iterable[Outcome]) -> str:
     """A command that finds these violations again."""
     words = [word for outcome in outcomes for word in ("--property", outcome.property.name)]
+    words += ["--only-new"] * (run.known is not None)
     if walks := run.simulation:
         words += ["--simulate", "--seed", str(walks.seed), "--steps", str(walks.steps_asked)]
     return command(run.system, *words, *([] if run.depth is None else ["--depth", str(run.depth)]))

@@ -1,0 +1,46 @@
+"""What `check list` prints."""
+
+from collections.abc import Iterator, Sequence
+
+from checker.language.definition import Definition
+from checker.presentation import wording
+from checker.presentation.text import Line, paragraph
+
+
+def overview_text(specs: Sequence[Definition]) -> Iterator[Line]:
+    width = max((len(spec.name) for spec in specs), default=0)
+    for spec in specs:
+        yield from paragraph(f"{spec.name:<{width}}  {spec.summary}", hanging=width + 2)
+        findings = f"; findings: {', '.join(spec.findings)}" if spec.findings else ""
+        yield from paragraph(f"revisions: {', '.join(spec.revisions)}{findings}", width + 2, "dim", 2)
+    yield Line()
+    yield Line("For a spec's sizes, changes, actions and properties: check list --spec NAME, or --verbose")
+
+
+def specs_text(specs: Sequence[Definition]) -> Iterator[Line]:
+    for number, spec in enumerate(specs):
+        if number:
+            yield Line()
+        yield from paragraph(f"{spec.name}: {spec.summary}".removesuffix(": "), 0, "bold", 2)
+        if spec.sizes:
+            yield Line(f"  sizes: {wording.size_text(spec.sizes)}")
+        revisions = {
+            name + " (default)" * (position == 0): ", ".join(n for n in spec.changes if n in on) or "no changes"
+            for position, (name, on) in enumerate(spec.revisions.items())
+        }
+        actions = {
+            name: "; ".join(filter(None, ["internal" if action.internal else "environment", action.go]))
+            for name, action in spec.actions.items()
+        }
+        yield from _table("revisions", revisions)
+        yield from _table("changes", {name: change.summary for name, change in spec.changes.items()})
+        yield from _table("actions", actions)
+        yield from _table("properties", {n: f"({p.kind.value}) {p.summary}" for n, p in spec.properties.items()})
+
+
+def _table(heading: str, rows: dict[str, str]) -> Iterator[Line]:
+    if rows:
+        yield Line(f"  {heading}:")
+    width = max(map(len, rows), default=0)
+    for name, text in rows.items():
+        yield from paragraph(f"{name:<{width}}  {text}", 4, hanging=width + 2)
