@@ -23,6 +23,9 @@ BIND_CLEARS_ASSUMED = Change("bind-clears-assumed", "proposed: a pod that the cl
 ROLLBACK_REVIVES_STALE = Change(
     "rollback-revives-stale", "proposed: a rollback makes an ask pending again even if its node has gone"
 )
+ROLLBACK_LISTS_RECOVERED = Change(
+    "rollback-lists-recovered", "proposed: a rollback puts a recovered ask among those that are scheduled"
+)
 RESTORE_ON_RETURN = Change(
     "restore-on-return", "proposed: when a node returns, the core puts back the allocations that went with it"
 )

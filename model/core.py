@@ -44,6 +44,8 @@ def update_allocation(world: World, pod: Pod, node: Node | None) -> None:
     if node is None:
         held.entry = held.entry or Holding.PENDING
     elif held.entry in (None, Holding.PENDING):
+        if held.entry is None and (changes.YUNIKORN_2884 or changes.YUNIKORN_3316):
+            held.unlisted = not changes.ROLLBACK_LISTS_RECOVERED
         place(held, node)
         world.reply_new(pod, node)
 
@@ -65,7 +67,7 @@ def remove_allocation(world: World, pod: Pod) -> None:
     if was_placed and not changes.YUNIKORN_2467:
         held.entry = Holding.STALE
     else:
-        held.entry = held.node = None
+        held.entry, held.node, held.unlisted = None, None, False
     if was_placed:
         world.reply_released(pod)
     leave_unused(world)
@@ -136,6 +138,8 @@ def complete_application(world: World) -> None:
 def can_allocate(world: World, pod: Pod, node: Node) -> bool:
     """Application.tryNode, with the shim's predicates (Context.IsPodFitNode)."""
     if world.core.pods[pod].entry is not Holding.PENDING or world.core.nodes[node] is not CoreNode.SCHEDULABLE:
+        return False
+    if world.core.pods[pod].unlisted:
         return False
     cached = world.cache.pods[pod]
     return cached.cached is not None and node in world.cache.nodes and cached.node_name in (None, node)

@@ -62,6 +62,7 @@ class CoreEntry(Record):
     entry: Holding | None
     node: Node | None
     counted_on: set[Node]  # the nodes whose resources it uses
+    unlisted: bool  # it was recovered, so it is not in sortedRequests. Followed only where a rollback makes that matter
 
 
 class CoreApplication(Enum):

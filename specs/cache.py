@@ -10,7 +10,8 @@ from model.kubernetes import Node, Phase, Pod
 from model.reported_pod import REPORTED, Report, Reported
 from model.scheduler_cache import Cache, Entry, PodObject
 from specs import cache_reference as reference
-from specs import pictures
+from specs import cache_signatures, pictures
+from specs.findings import FINDINGS
 
 
 class Truth(Record):
@@ -241,3 +242,37 @@ def bound_stays_placed(world: World, pod: Pod) -> bool:
     """A cached pod that the cluster has bound names the node it is bound to."""
     entry, home = world.cache.pods[pod], world.pods[pod].home
     return entry.cached is None or home is None or entry.node_name == home
+
+
+_UNBOUND = ["unbound-unassigned", "no-phantom-adoption", "inputs-unmodified"]
+
+
+@spec.signature(FINDINGS["2"], breaks=_UNBOUND, on=[remove_node])
+def orphans_assumed_pod(before: World, after: World, pod: Pod) -> bool:
+    return cache_signatures.orphans_assumed_pod(before.cache.pods[pod], after.cache.pods[pod], after.pods[pod].home)
+
+
+@spec.signature(FINDINGS["1"], breaks=_UNBOUND, on=[forget])
+def keeps_assignment(before: World, after: World, pod: Pod) -> bool:
+    return cache_signatures.keeps_assignment(before.cache.pods[pod], after.cache.pods[pod], after.pods[pod].home)
+
+
+# The reference clears the node of every assumed pod, bound or not.
+@spec.signature(FINDINGS["2"], breaks=["matches-reference"], on=[remove_node])
+def orphans_any_assumed_pod(before: World, after: World, pod: Pod) -> bool:
+    return cache_signatures.orphans_assumed_pod(before.cache.pods[pod], after.cache.pods[pod], None)
+
+
+@spec.signature(FINDINGS["1"], breaks=["matches-reference"], on=[forget])
+def keeps_any_assignment(before: World, after: World, pod: Pod) -> bool:
+    return before.cache.pods[pod].assumed and after.cache.pods[pod].node_name is not None
+
+
+@spec.signature(FINDINGS["4"], breaks=["inputs-unmodified"], on=[update_pod, terminate_pod])
+def writes_assumed_node(before: World, after: World, pod: Pod) -> bool:
+    return before.cache.pods[pod].assumed and pod in after.modified
+
+
+@spec.signature(FINDINGS["3"], breaks=["bound-stays-placed"], on=[remove_node, forget])
+def erases_node(before: World, after: World, pod: Pod) -> bool:
+    return cache_signatures.erases_node(before.cache.pods[pod], after.cache.pods[pod], after.pods[pod].home)

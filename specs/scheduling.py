@@ -12,6 +12,7 @@ REPAIRS = [
     changes.YUNIKORN_3355,
     changes.BIND_CLEARS_ASSUMED,
     changes.ROLLBACK_REVIVES_STALE,
+    changes.ROLLBACK_LISTS_RECOVERED,
     changes.RESTORE_ON_RETURN,
     changes.RECOVER_FROM_CACHE,
     changes.RESET_ONLY_ALLOCATED,

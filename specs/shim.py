@@ -7,7 +7,7 @@ from model import application, changes, shim_steps
 from model.kubernetes import POD, Pod
 from model.queued import QueuedWorld
 from model.task_state import TASK
-from specs import scheduling
+from specs import scheduling, shim_signatures
 
 PAST_FIXES = [changes.YUNIKORN_2910, changes.YUNIKORN_2629, *scheduling.PAST_FIXES]
 
@@ -60,3 +60,6 @@ def no_deadlock(world: QueuedWorld, pod: Pod) -> bool:
     if queues.core_allocations or queues.core_nodes or world.registration.node or world.unsent.pod:
         return False
     return not world.is_binding(pod)
+
+
+shim_signatures.declare(spec)

@@ -6,13 +6,14 @@ Every run is a real schedule, so a violation is real. "Holds" says nothing about
 from pathlib import Path
 
 from checker import Spec, require
-from model import application, binder, callback, changes, core
+from model import api_server, application, binder, callback, changes, core
 from model.api_server import Outcome
 from model.direct import DirectWorld
 from model.kubernetes import POD, Node, Pod
-from model.task_state import TASK
-from model.world import World
+from model.task_state import TASK, TaskState
+from model.world import Holding, World
 from specs import scheduling
+from specs import scheduling_signatures as signatures
 
 spec = Spec(
     "tasks",
@@ -75,4 +76,47 @@ spec.caveat(
     "no-deadlock",
     "no-deadlock is vacuous in tasks: it cannot fail, since each handler runs to its end and no step waits for a lock. "
     "The specs shim and task-fsm-lock look for deadlocks.",
+)
+
+
+def rollback_is_lost(before: World, after: World, pod: Pod) -> bool:
+    is_reset = before.tasks[pod].state is TaskState.ALLOCATED and after.tasks[pod].state is TaskState.SCHEDULING
+    return is_reset and before.core.pods[pod].entry is Holding.STALE and after.core.pods[pod].entry is Holding.STALE
+
+
+def fails(before: World, after: World, pod: Pod) -> bool:
+    return before.tasks[pod].state is not TaskState.FAILED and after.tasks[pod].state is TaskState.FAILED
+
+
+def gives_up(before: World, after: World, pod: Pod) -> bool:
+    return fails(before, after, pod) and before.cluster.pods[pod].home is None
+
+
+def recovery_is_rejected(before: World, after: World, pod: Pod) -> bool:
+    return fails(before, after, pod) and signatures.is_unknown(before, before.tasks[pod].pod_node)
+
+
+def deletion_is_lost(before: World, after: World, pod: Pod) -> bool:
+    return signatures.is_replaced(before, after, pod) and after.cache.pods[pod].cached is not None
+
+
+FAILING: list[signatures.Function] = [bind, allocate_but_fail_to_assume]
+signatures.declare(
+    spec,
+    {
+        "2": (signatures.orphans_assumed_pod, [api_server.delete_node]),
+        "4": (signatures.task_inherits_assumed_node, [api_server.touch_pod]),
+        "5": (rollback_is_lost, [bind]),
+        "1": (signatures.keeps_assignment, FAILING),
+        "3": (signatures.erases_node, [api_server.delete_node, *FAILING]),
+        "6": (signatures.node_returns_empty, [api_server.add_node]),
+        "8": (recovery_is_rejected, [submit]),
+        "10": (signatures.resets_terminated_task, [bind]),
+        "12": (signatures.marks_on_another_node, [allocate]),
+        "13": (signatures.drops_live_task, [core.complete_application]),
+        "19": (deletion_is_lost, [api_server.replace_pod]),
+        "21": (signatures.stays_new, [submit, api_server.finish_pod, api_server.delete_pod]),
+        "YUNIKORN-2884": (gives_up, [bind]),
+        "YUNIKORN-3316": (gives_up, [allocate_but_fail_to_assume]),
+    },
 )

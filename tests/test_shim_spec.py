@@ -87,6 +87,7 @@ def test_fixed_holds(violated, spec, flags):
         (2467, STATIC, "no-leaked-allocation"),
         (2465, f"{STATIC} --size touches=0 --with no-bound-pods", "no-leaked-task"),
         (2406, f"{STATIC} --size faults=0", "bound-pod-is-allocated"),
+        (2406, f"--revision master {STATIC} {QUIET}", "bound-pod-is-allocated"),
         (45, STATIC, "no-leaked-allocation"),
     ],
 )
