@@ -49,7 +49,7 @@ def counterexamples(text):
 
 
 def test_depth_6_shows_the_defects_and_each_command_reproduces_its_trace(cli):
-    status, out, err = cli("--depth", 6)
+    status, out, err = cli("--depth", 6, "--verbose")
     assert (status, err) == (1, "")
     assert re.findall(r"^(\w+) on v1.9.0 \(pods=2, nodes=2", out, re.MULTILINE) == ["cache", "tasks"]
     assert re.search(r"unbound-unassigned +violated in 3 steps", out)
@@ -60,7 +60,7 @@ def test_depth_6_shows_the_defects_and_each_command_reproduces_its_trace(cli):
     assert "To search every depth: check --spec tasks" in out
     assert len(counterexamples(out)) >= 3
     for shown, words in zip(counterexamples(out), reproductions(out), strict=True):
-        again = cli(*words, "--engine=explore")
+        again = cli(*words, "--engine=explore", "--verbose")
         assert (again.status, counterexamples(again.out)) == (1, [shown])
 
 
@@ -122,7 +122,7 @@ def test_out_writes_a_trace_for_each_violation_and_each_replays(cli, tmp_path):
     for name, length in violated.items():
         replayed = cli("replay", folder / f"cache.{name}.jsonl", "--format=json")
         assert (replayed.status, replayed.json["conforms"], replayed.json["steps"]) == (1, True, length)
-        assert {"step": length, "property": name} in replayed.json["violations"]
+        assert (length, name) in [(found["step"], found["property"]) for found in replayed.json["violations"]]
 
 
 def test_the_memory_limit_is_inconclusive(cli):
@@ -212,7 +212,7 @@ def test_out_must_be_a_folder(cli, lamp):
 
 
 def test_list_names_revisions_changes_actions_and_properties(cli):
-    status, out, _ = cli("list")
+    status, out, _ = cli("list", "--verbose")
     assert status == 0
     for word in ("cache:", "tasks:", "v1.9.0 (default)", "bind-clears-assumed", "remove_node", "views-agree"):
         assert word in out

@@ -248,7 +248,10 @@ def test_commands(cli, tmp_path):
     assert "writer holds no lock and waits in queue.Lock(), in Queue.incPendingResource" in found.out
     replayed = cli("replay", trace, "--format", "json").json
     assert replayed["conforms"]
-    assert replayed["violations"] == [{"step": 4, "property": "no-deadlock"}]
+    assert [(found["step"], found["property"]) for found in replayed["violations"]] == [
+        (4, "no-deadlock"),
+        (5, "no-deadlock"),
+    ]
     assert cli("replay", trace, "--actions-only", "--revision", "fixed").status == 0
     assert verify("queue-rlock", engine="z3", depth=6).verdicts == {
         "no-data-race": "holds-to-depth",

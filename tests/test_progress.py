@@ -113,7 +113,7 @@ def test_a_loop_that_avoids_the_goal_is_shown_and_replays(graph, check, cli, tmp
     assert json.loads(lines[0])["loop"] == 1
     replayed = cli("replay", file, "--spec", path, "--format=json")
     assert (replayed.status, replayed.json["conforms"]) == (1, True)
-    assert replayed.json["violations"] == [{"step": 3, "property": "claim0"}]
+    assert replayed.json["violations"] == [{"step": 3, "property": "claim0", "finding": None}]
 
     # Neither a loop that does not close nor one that starves an action is a counterexample.
     with_exit = graph(RING | {"leave": {1: 3, 2: 3}}, Claim({3}))
@@ -412,7 +412,10 @@ class Oracle:
         """Only one whose whole future lies within the depth can be known."""
         near = {state: steps for state, steps in self.reachable().items() if steps <= depth}
         known = {n for n in claim.states & set(near) if all(s.get(n) != OUTSIDE for s in self.internal.values())}
-        return min((near[n] for n in near if set(self.reachable(n, self.internal)) <= known), default=math.inf)
+        ahead = {n: set(self.reachable(n, self.internal)) for n in near}
+        # In the stuck state, whatever still moves can come back to where it is.
+        stuck = [n for n in near if ahead[n] <= known and all(n in ahead[later] for later in ahead[n])]
+        return min((near[n] for n in stuck), default=math.inf)
 
     def shortest_lasso(self, claim):
         def arrive(state, waiting):

@@ -65,7 +65,7 @@ def test_a_walk_finds_the_defects_and_its_shrunk_traces_replay(cli, tmp_path):
     assert len(found["unbound-unassigned"]["trace"]) == 3
     replayed = cli("replay", tmp_path / "cache.no-phantom-adoption.jsonl", "--format", "json").json
     assert replayed["conforms"]
-    assert {"step": 4, "property": "no-phantom-adoption"} in replayed["violations"]
+    assert (4, "no-phantom-adoption") in [(found["step"], found["property"]) for found in replayed["violations"]]
 
 
 def test_a_walk_never_says_holds(cli):

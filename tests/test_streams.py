@@ -68,7 +68,7 @@ def test_a_broken_pipe_is_quiet(monkeypatch, capsys):
         assert (main(["--help"]), capsys.readouterr().err) == (141, "")
 
 
-@pytest.mark.parametrize(("name", "flags", "status"), [("stdout", [], 1), ("stderr", ["--é→"], 2)])
+@pytest.mark.parametrize(("name", "flags", "status"), [("stdout", ["--verbose"], 1), ("stderr", ["--é→"], 2)])
 def test_an_ascii_stream_stays_readable(monkeypatch, violated, name, flags, status):
     stream = io.TextIOWrapper(io.BytesIO(), "ascii")
     monkeypatch.setattr(sys, name, stream)

@@ -111,9 +111,11 @@ def test_depth_6_misses_the_phantom_and_points_to_a_command_that_finds_it(cli, f
     assert "holds to depth 6" in bounded.out
     program, *words = shlex.split(bounded.out.partition("To search every depth:")[2].splitlines()[0])
     assert program == "check"
-    exhaustive = cli(*words, "--engine", "explore")
+    exhaustive = cli(*words, "--engine", "explore", "--verbose")
     assert exhaustive.status == 1
-    assert [PHANTOM, "violated", "in", str(steps), "steps"] in [line.split() for line in exhaustive.out.splitlines()]
+    assert [PHANTOM, "violated", "in", str(steps), "steps"] in [
+        line.split()[:5] for line in exhaustive.out.splitlines()
+    ]
 
 
 def test_a_lost_reply_counts_the_pod_on_the_wrong_node(search):

@@ -145,7 +145,7 @@ def counterexample(run: Run, outcomes: Sequence[Outcome], verbose: bool) -> Iter
     for ending in dict.fromkeys(tuple(ending_text(system, outcome)) for outcome in outcomes):
         yield from ending if verbose else ending[1:]
     yield from gap
-    yield Line(f"    Reproduce: {wording.reproduction(run, outcomes if verbose else outcomes[:1])}")
+    yield Line(f"    Reproduce: {wording.reproduction(run, outcomes)}")
 
 
 def _result(runs: Sequence[Run]) -> Iterator[Line]:
