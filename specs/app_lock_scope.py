@@ -13,6 +13,7 @@ from model.concurrency.app_lock_scope import (
     rest,
     scheduler,
 )
+from specs.findings import FINDINGS
 
 spec = GoSpec(
     "app-lock-scope",
@@ -45,3 +46,8 @@ def pending_not_negative(state: GoState) -> bool:
 def no_allocation_for_removed_ask(state: GoState) -> bool:
     """The application still has the ask when the scheduler allocates for it."""
     return state.value(requests) or not state.is_at(scheduler, ALLOCATE)
+
+
+@spec.signature(FINDINGS["YUNIKORN-2521"], breaks=["rest-not-stalled"])
+def rest_waits_for_search(before: GoState, after: GoState) -> bool:
+    return not rest_not_stalled(after)

@@ -8,11 +8,13 @@ from model.concurrency.app_map_race import (
     LOCK_IN_FLUSH,
     REMOVE_AFTER_UNLOCK,
     applications,
+    context,
     dispatcher,
     informer,
     scheduler,
     task_map,
 )
+from specs.findings import FINDINGS
 
 spec = GoSpec(
     "app-map-race",
@@ -32,3 +34,8 @@ spec.goroutine()(informer)
 def no_lost_pod(state: GoState) -> bool:
     """In the end, the second pod has a task in an application of the context."""
     return state.value(applications) and state.value(task_map)
+
+
+@spec.signature(FINDINGS["20"], breaks=["no-data-race", "no-lost-pod"])
+def removes_without_lock(before: GoState, after: GoState) -> bool:
+    return after.is_at(dispatcher, "write applications = false") and not after.holds(dispatcher, context)

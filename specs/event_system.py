@@ -11,12 +11,15 @@ from model.concurrency.event_system import (
     Owner,
     callback,
     config,
+    ec,
     event_system,
     main,
+    reload,
     stopped,
     tracking,
     was_shut_down,
 )
+from specs.findings import FINDINGS
 
 spec = GoSpec(
     "event-system",
@@ -55,3 +58,31 @@ def unique_callback_id(state: GoState) -> bool:
 def follows_config(state: GoState) -> bool:
     """At the end of a run with no shutdown, the system is running and tracks events as configured."""
     return state.value(was_shut_down) or (not state.value(stopped) and state.value(tracking) == state.value(config))
+
+
+def has_shut_down(state: GoState) -> bool:
+    """The call of Stop that ends the run has returned."""
+    is_ending = state.is_at(main, "event system is stopped") or state.is_at(main, "was shut down.Store(true)")
+    return is_ending or state.value(was_shut_down)
+
+
+@spec.signature(FINDINGS["15"], breaks=["no-goroutine-leak", "callback-removed"])
+def restarts_after_shutdown(before: GoState, after: GoState) -> bool:
+    adds_callback = before.value(callback) is Owner.NOBODY and after.value(callback) is Owner.THIS_SYSTEM
+    return adds_callback and has_shut_down(before)
+
+
+@spec.signature(FINDINGS["YUNIKORN-3363"], breaks=["no-goroutine-leak", "callback-removed"])
+def shutdown_leaves_callback(before: GoState, after: GoState) -> bool:
+    return before.holds(main, ec) and has_shut_down(after) and after.value(callback) is Owner.THIS_SYSTEM
+
+
+# The shutdown then takes the system for stopped, and leaves the new handler running.
+@spec.signature(FINDINGS["22"], breaks=["follows-config", "no-goroutine-leak"])
+def restart_leaves_it_stopped(before: GoState, after: GoState) -> bool:
+    return after.is_at(reload, "go handler") and after.value(stopped)
+
+
+@spec.signature(FINDINGS["24"], breaks=["unique-callback-id", "follows-config"])
+def callback_is_replaced(before: GoState, after: GoState) -> bool:
+    return not unique_callback_id(after)

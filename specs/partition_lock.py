@@ -1,7 +1,8 @@
 """YUNIKORN-2550: the partition's lock is taken before and after two other locks."""
 
-from checker.go import GoSpec
-from model.concurrency.partition_lock import EARLY_ASK, YUNIKORN_2550, handler, scheduler
+from checker.go import GoSpec, GoState
+from model.concurrency.partition_lock import EARLY_ASK, YUNIKORN_2550, app, handler, partition, scheduler
+from specs.findings import FINDINGS
 
 spec = GoSpec(
     "partition-lock",
@@ -16,3 +17,9 @@ spec = GoSpec(
 )
 spec.goroutine()(handler)
 spec.goroutine()(scheduler)
+
+
+@spec.signature(FINDINGS["YUNIKORN-2550"], breaks=["no-deadlock"])
+def locks_in_both_orders(before: GoState, after: GoState) -> bool:
+    is_adding = after.holds(handler, partition) and after.is_at(handler, "app.Lock()")
+    return is_adding and after.holds(scheduler, app) and after.is_at(scheduler, "partition.RLock()")

@@ -1,7 +1,8 @@
 """YUNIKORN-1874: a pod's status is written without the task's lock."""
 
-from checker.go import GoSpec
-from model.concurrency.pod_status_race import YUNIKORN_1874, dispatcher, inspector
+from checker.go import GoSpec, GoState
+from model.concurrency.pod_status_race import YUNIKORN_1874, dispatcher, inspector, task
+from specs.findings import FINDINGS
 
 spec = GoSpec(
     "pod-status-race",
@@ -12,3 +13,8 @@ spec = GoSpec(
 )
 spec.goroutine()(inspector)
 spec.goroutine()(dispatcher)
+
+
+@spec.signature(FINDINGS["YUNIKORN-1874"], breaks=["no-data-race"])
+def writes_without_lock(before: GoState, after: GoState) -> bool:
+    return after.is_at(inspector, "write pod") and not after.holds(inspector, task)

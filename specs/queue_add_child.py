@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from checker.go import GoSpec
-from model.concurrency.queue_add_child import YUNIKORN_2545, config, rest, scheduler
+from checker.go import GoSpec, GoState
+from model.concurrency.queue_add_child import YUNIKORN_2545, child, children, config, rest, scheduler
+from specs.findings import FINDINGS
 
 spec = GoSpec(
     "queue-add-child",
@@ -16,3 +17,8 @@ spec = GoSpec(
 spec.goroutine()(config)
 spec.goroutine()(rest)
 spec.goroutine()(scheduler)
+
+
+@spec.signature(FINDINGS["14"], breaks=["no-data-race"])
+def sets_up_visible_child(before: GoState, after: GoState) -> bool:
+    return after.is_at(config, "write child.properties") and after.value(children) and not after.holds(config, child)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from checker.go import GoSpec
+from checker.go import GoSpec, GoState
 from model.changes import MARK_ONLY_SCHEDULING, NO_BOUND_PODS
 from model.concurrency.task_fsm_lock import (
     BEFORE_2884,
@@ -11,10 +11,16 @@ from model.concurrency.task_fsm_lock import (
     LATE_DELETE,
     MARK_UNDER_LOCK,
     NO_BIND_FAILURE,
+    binder,
+    callback,
     dispatcher,
+    event_mu,
     informer,
     scheduler,
+    state_mu,
+    task,
 )
+from specs.findings import FINDINGS
 
 spec = GoSpec(
     "task-fsm-lock",
@@ -36,3 +42,23 @@ spec = GoSpec(
 spec.goroutine()(dispatcher)
 spec.goroutine()(scheduler)
 spec.goroutine(only_without=LATE_DELETE)(informer)
+
+
+def waits_in_hook(state: GoState) -> bool:
+    return state.holds(dispatcher, event_mu) and state.holds(dispatcher, state_mu) and state.is_blocked(dispatcher)
+
+
+@spec.signature(FINDINGS["16"], breaks=["no-deadlock"])
+def completed_while_initialised(before: GoState, after: GoState) -> bool:
+    is_initialising = after.holds(scheduler, task) and after.is_at(scheduler, "eventMu.Lock()")
+    return waits_in_hook(after) and after.is_at(dispatcher, "task.Lock()") and is_initialising
+
+
+@spec.signature(FINDINGS["17"], breaks=["no-deadlock"])
+def completed_while_marked(before: GoState, after: GoState) -> bool:
+    return waits_in_hook(after) and after.is_at(callback, "stateMu.Lock()") and after.is_blocked(callback)
+
+
+@spec.signature(FINDINGS["18"], breaks=["no-deadlock"])
+def completed_while_reset(before: GoState, after: GoState) -> bool:
+    return waits_in_hook(after) and after.is_at(binder, "stateMu.Lock()") and after.is_blocked(binder)
