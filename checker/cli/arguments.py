@@ -10,6 +10,7 @@ from checker.language.errors import UsageError, suggest
 
 _COMMANDS = {
     "list": "show the specs, or with --spec the revisions, changes, actions and properties of one",
+    "findings": "list the known defects, worst first, or give one as text for a ticket",
     "replay": "run a trace file on the model",
     "prove": "prove the properties for every depth and every size",
     "matrix": "check each property against each combination of changes",
@@ -155,6 +156,14 @@ def _parser(command: str) -> _Parser:
             parser.add_argument("--verbose", action="store_true", help="the detail that --spec gives, for every spec")
             parser.add_argument("--all", action="store_true", help="every installed spec")
             parser.format()
+        case "findings":
+            parser.add_argument("id", nargs="?", metavar="ID", help="one finding, in full")
+            parser.add_argument("--revision", metavar="R", help="only those that affect it, such as master")
+            parser.add_argument(
+                "--spec", action="append", default=[], metavar="NAME|FILE", help="only those of this spec"
+            )
+            parser.add_argument("--format", type=str.lower, choices=["text", "json", "markdown"], default="text")
+            parser.add_argument("--out", type=Path, metavar="FILE", help="default: standard output")
         case "report":
             parser.selection()
             parser.search(engine="explore")

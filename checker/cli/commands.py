@@ -120,6 +120,7 @@ def _loaded_late(module: str, name: str) -> Callable[[Namespace], Status]:
 COMMANDS: dict[str, Callable[[Namespace], Status]] = {
     "check": _check,
     "list": _list,
+    "findings": _loaded_late("findings", "show_findings"),
     "replay": _replay,
     "prove": _prove,
     "matrix": _matrix,
