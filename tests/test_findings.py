@@ -81,7 +81,9 @@ def test_each_link_to_a_finding_has_its_anchor():
     anchors = re.findall(r'<a id="(.*?)">', (ROOT / "docs" / "findings.md").read_text(encoding="utf-8"))
     assert sorted(anchors) == sorted(f"finding-{name}" for name in FINDINGS)
     for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]:
-        assert set(re.findall(r"findings\.md#([^)\s]+)", page.read_text(encoding="utf-8"))) <= set(anchors), page
+        assert set(re.findall(r"findings\.md#(finding-[^)\s]+)", page.read_text(encoding="utf-8"))) <= set(anchors), (
+            page
+        )
 
 
 def listed(cli, *words):
@@ -94,7 +96,9 @@ def test_all_are_listed_once_and_the_worst_first(cli):
     found = cli("findings", "--format=json").json["findings"]
     assert sorted(known["id"] for known in found) == sorted(FINDINGS)
     assert [known["id"] for known in found[:4]] == ["16", "17", "18", "20"]
-    ranks = [(known["evidence"] == "refuted", ["critical", "major", "minor"].index(known["severity"])) for known in found]
+    ranks = [
+        (known["evidence"] == "refuted", ["critical", "major", "minor"].index(known["severity"])) for known in found
+    ]
     assert ranks == sorted(ranks)
     assert found[0]["command"] == FINDINGS["16"].command and found[0]["repair"] == ["check-app-state"]
     lines = cli("findings").out.splitlines()

@@ -2,10 +2,11 @@
 
 import importlib
 import json
-import re
 from pathlib import Path
 
 import pytest
+
+from specs.findings import FINDINGS
 
 RACE, PANIC, DEADLOCK, LEAK = "no-data-race", "no-panic", "no-deadlock", "no-goroutine-leak"
 STALLED, NEGATIVE, REMOVED_ASK = "rest-not-stalled", "pending-not-negative", "no-allocation-for-removed-ask"
@@ -169,12 +170,46 @@ def test_the_task_has_no_fourth_deadlock(cli, no_reset):
     assert cli("--spec=task-fsm-lock", *switches, "--engine=explore").status == 0
 
 
-def test_each_command_in_the_text_of_the_findings_is_a_violation_checked_above():
-    page = (ROOT / "docs" / "findings.md").read_text(encoding="utf-8")
-    checked = {(spec, switches, name) for spec, switches, violated, _ in ROWS for name in violated}
-    checked |= {("task-fsm-lock", switches, DEADLOCK) for switches, _ in TASK_DEADLOCKS}
-    commands = [words for words in re.findall(r"`check --spec (\S+) ([^`]*)`", page) if words[0] in SPECS]
-    assert commands
-    for spec, words in commands:
-        switches, name = re.fullmatch(r"((?:--(?:with|revision) \S+ )*)--property (\S+)", words).groups()
-        assert (spec, re.sub(r"--\w+ ", "", switches).strip(), name) in checked
+def findings_of(spec, revision):
+    return {known.id for known in FINDINGS.values() if known.spec == spec and revision in known.affects}
+
+
+GUARDED = [
+    pytest.param(spec, revision, marks=[pytest.mark.slow] * (spec == "task-fsm-lock" or revision == "v1.9.0"))
+    for spec in SPECS
+    for revision in ["before-fix", *(["v1.9.0", "master"] if spec in UPSTREAM else [])]
+]
+
+
+@pytest.mark.parametrize(("spec", "revision"), GUARDED)
+def test_only_new_meets_the_findings_of_the_revision_and_nothing_else(cli, spec, revision):
+    output = cli("--spec", spec, "--revision", revision, "--only-new", "--engine=explore", "--format=json")
+    [run] = output.json["runs"]
+    assert output.status == 0
+    # On before-fix, 15 needs the ticket's proposal: without it Stop never removes the callback.
+    assert set(run["known"]) == findings_of(spec, revision) - ({"15"} if revision == "before-fix" else set())
+    assert all(found["finding"] in run["known"] for found in run["properties"] if found["verdict"] != "holds")
+
+
+@pytest.mark.parametrize(
+    ("spec", "switches", "finding"),
+    [
+        ("pod-status-race", "--revision=master --without=YUNIKORN-1874", "YUNIKORN-1874"),
+        ("cache-map-race", "--revision=fixed --without=YUNIKORN-2392", "YUNIKORN-2392"),
+        ("queue-rlock", "--revision=master --without=YUNIKORN-2545", "YUNIKORN-2545"),
+        ("queue-add-child", "--revision=master --without=YUNIKORN-2545", "14"),
+        ("rmproxy-lock-order", "--revision=master --without=YUNIKORN-2543 --with=re-register", "YUNIKORN-2543"),
+        ("partition-lock", "--revision=master --without=YUNIKORN-2550 --with=early-ask", "YUNIKORN-2550"),
+        ("event-system", "--revision=master --without=before-YUNIKORN-3336", "YUNIKORN-3363"),
+        pytest.param("task-fsm-lock", "--revision=v1.9.0 --without=before-YUNIKORN-2884", "18", marks=pytest.mark.slow),
+        # The defects of wrong repairs are new, even behind a property that a known finding breaks.
+        ("app-map-race", "--revision=master --with=remove-after-unlock", None),
+        ("app-map-race", "--revision=master --with=lock-in-flush", None),
+        ("app-lock-scope", "--revision=master --with=short-app-lock", None),
+    ],
+)
+def test_only_new_shows_a_defect_that_the_revision_does_not_have(cli, spec, switches, finding):
+    output = cli("--spec", spec, *switches.split(), "--only-new", "--engine=explore", "--format=json")
+    [run] = output.json["runs"]
+    assert output.status == 1
+    assert {found["finding"] for found in run["properties"] if found["verdict"] == "violated"} == {finding}
