@@ -246,6 +246,7 @@ def test_commands(cli, tmp_path):
     found = cli(*spec, "--out", tmp_path)
     assert found.status == 1
     assert "writer holds no lock and waits in queue.Lock(), in Queue.incPendingResource" in found.out
+    assert "for rest, which holds queue" in " ".join(cli("replay", trace).out.split())
     replayed = cli("replay", trace, "--format", "json").json
     assert replayed["conforms"]
     assert [(found["step"], found["property"]) for found in replayed["violations"]] == [

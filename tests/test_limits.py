@@ -119,7 +119,7 @@ def test_states_that_move_as_they_grow_are_all_kept(monkeypatch, cli):
     monkeypatch.setattr(visited, "address_room", lambda: 1 << 40)
     monkeypatch.setattr(visited, "_FIRST_BITS", 2)
     assert cli(*flags) == expected
-    assert "violated in" in expected.out
+    assert "is violated" in expected.out
 
 
 def test_a_long_call_is_left_on_a_signal_that_reaches_its_own_thread():

@@ -134,13 +134,12 @@ def test_verbose_has_every_trace_with_its_changes_of_state(house):
     assert "is_cold false → true" in out
 
 
-def test_what_does_not_fit_is_named_with_the_way_to_see_it(house, monkeypatch):
+def test_what_does_not_fit_is_named_with_the_way_to_see_it(house, cli, monkeypatch):
     monkeypatch.setattr(run_text, "_HEIGHT", 1)
     assert shown(house("--with=cat").out) == ["quiet"]
     out = house().out
     assert shown(out) == ["shut"]
-    assert "Not shown here: the trace of finding 1 with --property cosy." in out
-    assert shown(house("--property=cosy").out) == ["cosy"]
+    assert shown(cli(*shlex.split(re.search(r"    Finding 1: check (.*)", out)[1]), "--engine=explore").out) == ["cosy"]
     assert len(shown(house("--verbose").out)) == 3
 
 
@@ -149,7 +148,8 @@ def test_only_new_names_what_it_sets_aside_and_how_far_it_looked(house, tmp_path
     status, out, _ = house("--only-new", "--out", tmp_path / "traces", *flags)
     assert (status, shown(out), list((tmp_path / "traces").iterdir())) == (0, [], [])
     assert "set aside: Finding 2 (critical, HOME-7): The door opens Finding 1 (minor): The fuse blows" in flat(out)
-    assert f"Known to be violated, and nothing new {extent}: shut, warm, cosy\n" in out
+    known = "shut (finding 2), warm (finding 2), cosy (finding 1)"
+    assert f"Known to be violated, and nothing new {extent}: {known}" in flat(out)
     assert re.findall(r"Holds.*: (.*)", out) == ["quiet, sound"]
     assert "Result: nothing new was found; 2 known findings set aside." in out
 

@@ -60,7 +60,7 @@ def test_a_walk_does_not_conform_on_another_revision(cli, replay, walk, revision
 
 def test_a_typed_schedule_shows_what_it_breaks(replay):
     output = replay(FORGOTTEN, "--property=unbound-unassigned")
-    violations = [{"step": 3, "property": "unbound-unassigned"}]
+    violations = [{"step": 3, "property": "unbound-unassigned", "finding": "1"}]
     assert output.status == 1
     assert output.json == {"conforms": True, "steps": 3, "mismatch": None, "violations": violations}
 

@@ -99,8 +99,11 @@ def _list(arguments: Namespace) -> Status:
 def _replay(arguments: Namespace) -> Status:
     file, system = selecting.open_trace(arguments)
     steps: list[list[text.Line]] = []
+    last = system.initial()
 
     def describe(before: Record, step: Step) -> None:
+        nonlocal last
+        last = step.state
         if arguments.format == "text":
             steps.append(list(text.step_text(system, len(steps) + 1, before, step)))
 
@@ -108,7 +111,7 @@ def _replay(arguments: Namespace) -> Status:
     if arguments.format == "json":
         output.show_json(documents.replay_json(result))
     else:
-        output.show(replay_text.replay_text(result, steps, not arguments.actions_only))
+        output.show(replay_text.replay_text(result, steps, last, not arguments.actions_only))
     return result.status
 
 

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
+from checker.language.definition import Kind
 from checker.language.findings import worst_first
+from checker.language.shapes import Record
 from checker.presentation import wording
-from checker.presentation.text import Line, mismatch_text, paragraph
+from checker.presentation.text import Line, last_state_text, mismatch_text, paragraph
 from checker.presentation.wording import count
 from checker.results.replay import Replay
 
 
-def replay_text(result: Replay, steps: Sequence[Sequence[Line]], compared_states: bool) -> Iterator[Line]:
+def replay_text(result: Replay, steps: Sequence[Sequence[Line]], last: Record, compared_states: bool) -> Iterator[Line]:
     yield Line(wording.configuration_text(result.system), "bold")
     yield Line()
     broken: dict[int, list[Line]] = {}
@@ -20,6 +22,8 @@ def replay_text(result: Replay, steps: Sequence[Sequence[Line]], compared_states
     for number, lines in enumerate([[Line("    The initial state")] * (0 in broken), *steps]):
         yield from lines
         yield from broken.get(number, ())
+    stuck = [known for step, known, _, _ in result.violations if step == len(steps) and known.kind is Kind.DEADLOCK]
+    yield from last_state_text(result.system, last, stuck[0].name) if stuck else ()
     yield Line()
     if result.mismatch:
         yield from mismatch_text(result.mismatch)

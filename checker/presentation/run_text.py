@@ -7,7 +7,7 @@ from checker.language.findings import Finding
 from checker.presentation import wording
 from checker.presentation.defects import Defect, by_trace, defects_of, has_come_back
 from checker.presentation.scope_text import scope_text, warnings_text
-from checker.presentation.text import WIDTH, Line, ending_text, paragraph, skipped_text, trace_text
+from checker.presentation.text import WIDTH, Line, ending_text, packed, paragraph, skipped_text, trace_text
 from checker.presentation.wording import count, listing
 from checker.results.clauses import false_clause
 from checker.results.selection import Skipped
@@ -70,11 +70,10 @@ class _Section:
         yield from scope_text(run)
 
     def _how_to_see_more(self) -> Iterator[Line]:
-        if self.left_out:
-            flags = (
-                f"{d.finding.id} with --property {d.outcomes[0].property.name}" for d in self.left_out if d.finding
-            )
-            yield from paragraph(f"Not shown here: the trace of finding {', of '.join(flags)}.", 2, hanging=2)
+        yield from [Line("  To fit the screen, these traces are left out:")] * bool(self.left_out)
+        for outcome in (defect.outcomes[0] for defect in self.left_out):
+            assert outcome.finding is not None
+            yield Line(f"    Finding {outcome.finding.id}: {wording.reproduction(self._run, [outcome])}")
         if not self._verbose and (self.left_out or any(len(defect.traces) > 1 for defect in self.defects)):
             yield Line("  Add --verbose for every trace, with its changes of state.")
 
@@ -87,8 +86,7 @@ def _summary(run: Run, defects: Sequence[Defect]) -> Iterator[Line]:
             if has_come_back(run, finding):
                 yield from paragraph(comeback_text(run, finding), 4, "bold red", 2)
             if finding.go:
-                others = f" (and {len(finding.go) - 1} more)" * (len(finding.go) > 1)
-                yield from paragraph(f"Go: {finding.go[0]}{others}", 4, "dim", 2)
+                yield from paragraph(f"Go: {finding.go[0]}", 4, "dim", 2)
             yield from paragraph(f"Violates: {', '.join(names)}", 4, hanging=2)
         else:
             verdict = wording.verdict_text(run, defect.outcomes[0])
@@ -105,15 +103,14 @@ def comeback_text(run: Run, finding: Finding) -> str:
     revision = run.system.config.revision
     if not finding.affects:
         return f"It is not expected on {revision}, or on any other revision."
-    return f"It has come back: it is a finding of {listing(finding.affects)}, not of {revision}."
+    news = "is not expected here" if run.known is None else "has come back"
+    return f"It {news}: it is a finding of {listing(finding.affects)}, not of {revision}."
 
 
 def _verdict_table(run: Run) -> Iterator[Line]:
     width = max(len(outcome.property.name) for outcome in run.outcomes)
     for outcome in run.outcomes:
-        is_broken = outcome.verdict in (Verdict.VIOLATED, Verdict.KNOWN)
-        which = wording.finding_tag(run.system, outcome.finding) if is_broken else ""
-        row = f"  {outcome.property.name:<{width}}  {wording.verdict_text(run, outcome)}{which}"
+        row = f"  {outcome.property.name:<{width}}  {wording.verdict_text(run, outcome)}{_which(run, outcome)}"
         yield Line(row, _STYLES.get(outcome.verdict, "green"))
 
 
@@ -123,9 +120,15 @@ def _verdicts_together(run: Run) -> Iterator[Line]:
     for outcome in sorted(run.outcomes, key=lambda outcome: list(Verdict).index(outcome.verdict)):
         if outcome.verdict is not Verdict.VIOLATED:
             verdict = "holds" if outcome.example else wording.verdict_text(run, outcome)
-            groups.setdefault((verdict, _STYLES.get(outcome.verdict, "green")), []).append(outcome.property.name)
+            name = outcome.property.name + _which(run, outcome)
+            groups.setdefault((verdict, _STYLES.get(outcome.verdict, "green")), []).append(name)
     for (verdict, style), names in groups.items():
-        yield from paragraph(f"{verdict.capitalize()}: {', '.join(names)}", 2, style, 2)
+        yield from packed([f"{verdict.capitalize()}: {names[0]}", *names[1:]], 2, style)
+
+
+def _which(run: Run, outcome: Outcome) -> str:
+    is_broken = outcome.verdict in (Verdict.VIOLATED, Verdict.KNOWN)
+    return wording.finding_tag(run.system, outcome.finding) if is_broken else ""
 
 
 def counterexample(run: Run, outcomes: Sequence[Outcome], verbose: bool) -> Iterator[Line]:
@@ -164,13 +167,12 @@ def _news(runs: Sequence[Run], defects: Sequence[tuple[Run, Defect]]) -> str:
     """What --only-new found."""
     new = sum(defect.finding is None for _, defect in defects)
     parts = [count(new, "new violation")] * bool(new)
-    parts += dict.fromkeys(
-        f"finding {defect.finding.id} {'has come back' if has_come_back(run, defect.finding) else 'was not set aside'}"
-        for run, defect in defects
-        if defect.finding
-    )
+    for run, (finding, _, _) in defects:
+        if finding:
+            is_back = finding.affects and has_come_back(run, finding)
+            parts.append(f"finding {finding.id} {'has come back' if is_back else 'shows, and is not set aside'}")
     if not parts:
         is_settled = status_of(runs) is Status.OK
         parts = ["nothing new was found" if is_settled else "the search for anything new is inconclusive"]
     known = len({finding.id for run in runs for finding in run.known or ()})
-    return "; ".join(parts + [f"{count(known, 'known finding')} set aside"] * bool(known))
+    return "; ".join(dict.fromkeys(parts + [f"{count(known, 'known finding')} set aside"] * bool(known)))

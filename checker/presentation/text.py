@@ -69,7 +69,7 @@ def _sentence(step: Step) -> str:
     if not step.notes:
         return title
     notes = "; ".join(remark.removesuffix(".") for remark in step.notes)
-    return f"{title.removesuffix('.')}{';' if ': ' in title else ':'} {notes}."
+    return f"{title.removesuffix('.')}{';' if ': ' in title + step.notes[0] else ':'} {notes}."
 
 
 def _numbered(number: int, text: str, style: str = "") -> Iterator[Line]:
@@ -88,10 +88,14 @@ def step_text(system: System, number: int, before: Record, step: Step) -> Iterat
 
 def ending_text(system: System, outcome: Outcome) -> Iterator[Line]:
     if outcome.trace:
-        sentences = system.spec.narrator.ending(system, outcome.trace.last, outcome.property.name)
-        yield from [Line(), Line("    At the end:")] if sentences else []
-        for sentence in sentences:
-            yield from paragraph(sentence, 6, "yellow", 2)
+        yield from last_state_text(system, outcome.trace.last, outcome.property.name)
+
+
+def last_state_text(system: System, state: Record, broken: str) -> Iterator[Line]:
+    sentences = system.spec.narrator.ending(system, state, broken)
+    yield from [Line(), Line("    At the end:")] if sentences else []
+    for sentence in sentences:
+        yield from paragraph(sentence, 6, "yellow", 2)
 
 
 def mismatch_text(mismatch: Mismatch) -> Iterator[Line]:

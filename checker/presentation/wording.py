@@ -65,7 +65,8 @@ def violation_text(broken: Property, culprit: Arguments | None) -> str:
 
 
 def finding_text(finding: Finding) -> str:
-    return f"Finding {finding.id} ({', '.join([finding.severity, *finding.tickets])}): {finding.title}"
+    facts = [finding.severity, *["refuted"] * (finding.evidence == "refuted"), *finding.tickets]
+    return f"Finding {finding.id} ({', '.join(facts)}): {finding.title}"
 
 
 def finding_tag(system: System, finding: Finding | None) -> str:
