@@ -41,15 +41,15 @@ def test_rows_wider_than_a_word(tmp_path, seed):
 
 @pytest.mark.parametrize("seed", range(200, 206))
 def test_optimised_code_in_many_chunks_on_many_workers(tmp_path, monkeypatch, seed):
-    optimised, optimize = [], Program.optimize
-    monkeypatch.setattr(Program, "optimize", lambda program: optimised.append(optimize(program)))
+    optimised, start = [], Program.start_optimizing
+
+    def optimize_at_once(program):
+        start(program)
+        optimised.append(program.optimizing.result())
+
+    monkeypatch.setattr(Program, "start_optimizing", optimize_at_once)
     monkeypatch.setattr(native_search, "_OPTIMIZE_AFTER_MOVES", 0)
     # Not on another thread, or so small a search would end before the optimised code arrived.
-    monkeypatch.setattr(
-        native_search.Search,
-        "_start_optimizing",
-        lambda search: search.program.is_optimized or search.program.optimize(),
-    )
     monkeypatch.setattr(native_search, "_MOVES_PER_CHUNK", 1)
     assert_engines_agree(system_of(tmp_path, source(seed, wide=seed % 3 == 0)), z3=False, workers=3)
     assert optimised

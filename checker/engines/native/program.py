@@ -2,7 +2,8 @@
 
 from array import array
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
 
 from checker.engines.native import steps, table
 from checker.engines.native.jit import Library
@@ -10,6 +11,7 @@ from checker.engines.native.layout import Layout
 from checker.engines.native.memory import Buffer
 from checker.engines.native.probe import probe_function
 from checker.engines.native.symmetry import canonical_functions
+from checker.engines.native.threads import in_background
 from checker.ir.cells import cells_of
 from checker.ir.nodes import Model
 from checker.language.errors import InternalError
@@ -41,15 +43,20 @@ class Program:
             self._functions += [table.steps_function(words, expand), steps.facts_function(model, self.layout)]
         self._quick = Library([*self._functions, steps.initial_function(model, self.layout)], optimize=False)
         self.library = self._quick
+        self.optimizing: Future[None] | None = None
         self._scratch = Buffer(words)
 
-    @property
-    def is_optimized(self) -> bool:
-        return self.library is not self._quick
+    def start_optimizing(self) -> None:
+        """On a thread of its own, while searches go on with the code that they have.
 
-    def optimize(self) -> None:
-        """Another thread may go on with the old library, which stays alive."""
-        self.library = Library(self._functions, optimize=True)
+        Only once: a second library would replace the first, and free its code under a running scan.
+        """
+        if self.optimizing is None:
+            self.optimizing = in_background(self._optimize)
+
+    def _optimize(self) -> None:
+        with suppress(MemoryError):  # the search may still fit
+            self.library = Library(self._functions, optimize=True)
 
     @contextmanager
     def stopping(self) -> Iterator[None]:

@@ -6,7 +6,6 @@ from array import array
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import partial
@@ -17,7 +16,7 @@ from checker.engines.native.memory import Buffer, address_room, require_addresse
 from checker.engines.native.program import Program
 from checker.engines.native.steps import EXTRA_WORDS, Slots
 from checker.engines.native.table import BATCH, RECENT_BITS
-from checker.engines.native.threads import BRIEF_MOVES, in_background, result_of, submit
+from checker.engines.native.threads import BRIEF_MOVES, result_of, submit
 from checker.engines.native.visited import Visited
 from checker.language.definition import Action, Kind, Property
 from checker.language.shapes import Record
@@ -69,7 +68,6 @@ class Search:
         self.visited = Visited(program, program.initial(initial, self.is_reduced), limits.memory)
         self.states_by_depth = [1]
         self.transitions = 0
-        self._optimizing: Future[None] | None = None
         self.seconds = 0.0
         self.complete = False
         self.cut: Cut | None = None
@@ -126,7 +124,7 @@ class Search:
             first, last = [0, *self.states_by_depth][-2:]
             expands = depth != self._limits.depth
             if expands and last * self._moves > _OPTIMIZE_AFTER_MOVES:
-                self._start_optimizing()
+                self.program.start_optimizing()
             for chunk in self._chunks(pool, first, last, expands):
                 self._record(chunk.report, expands)
                 if self.error is not None:
@@ -144,21 +142,12 @@ class Search:
             self.states_by_depth.append(visited.count)
         return Cut.SAMPLE
 
-    def _start_optimizing(self) -> None:
-        """On a thread of its own, while the search goes on with the code that it has."""
-        if self._optimizing is None and not self.program.is_optimized:
-            self._optimizing = in_background(self._optimize)
-
-    def _optimize(self) -> None:
-        with suppress(MemoryError):  # the search may still fit
-            self.program.optimize()
-
     def _free_workers(self) -> int:
-        if self._optimizing is None:
+        if self.program.optimizing is None:
             return self._limits.workers
         # With one worker there is no core to spare.
-        if self._limits.workers == 1 or self._optimizing.done():
-            result_of(self._optimizing)
+        if self._limits.workers == 1 or self.program.optimizing.done():
+            result_of(self.program.optimizing)
             return self._limits.workers
         return self._limits.workers - 1
 
