@@ -98,7 +98,7 @@ class _Lowering:
                     advice = "It changes the state in place. To disable an action, call require(...)."
                     raise ModelError(f"{function.__name__} returns {describe(value)}", advice)
                 elif function is not self._system.spec.initial:
-                    for name, signature in self._system.spec.marks.items():
+                    for signature, name in self._system.spec.marks.items():
                         if signature.watches(function):
                             _mark(builder, state, name, signature)
             notes.spare_loops(body)

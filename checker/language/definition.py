@@ -161,8 +161,8 @@ class Definition:
     probes: Mapping[str, Property] = field(default_factory=dict)
     findings: Mapping[str, Finding] = field(default_factory=dict)
     signatures: tuple[Signature, ...] = ()
-    # Fields of the state that each step sets if the signature is true of it.
-    marks: Mapping[str, Signature] = field(default_factory=dict)
+    # For each signature, the field of the state that a step sets if the signature is true of it.
+    marks: Mapping[Signature, str] = field(default_factory=dict)
     # Why no proof is tried, if none is.
     obstacle: str | None = None
     # Printed with every run.

@@ -9,6 +9,7 @@ import inspect
 import linecache
 from collections.abc import Sequence
 from dataclasses import replace
+from types import GenericAlias
 from typing import Any
 
 from checker.language.annotations import hints_of
@@ -27,27 +28,40 @@ def without_plain_names(text: str) -> str:
     return text.replace(_PLAIN, "")
 
 
-def mark_name(position: int) -> str:
-    """Of the field that remembers a signature, and of the probe that looks for it."""
-    return f"_known_{position}"
+def probe_name(position: int) -> str:
+    """Of the probe that is violated if a signature is ever true."""
+    return f"_never_{position}"
 
 
 def marked(system: System, signatures: Sequence[Signature]) -> System:
-    spec, marks = system.spec, {mark_name(position): known for position, known in enumerate(signatures)}
-    hints = {name: set[known.member[1]] if known.member else bool for name, known in marks.items()}  # type: ignore[name-defined]
+    spec, selected = system.spec, frozenset(checked.name for checked in system.properties)
+    # Signatures that excuse the same share a field, since every combination of the fields multiplies the states.
+    names: dict[object, str] = {}
+    marks = {
+        known: names.setdefault((selected.intersection(known.breaks), known.member), f"_known_{len(names)}")
+        for known in signatures
+    }
+    hints = {name: GenericAlias(set, known.member[1]) if known.member else bool for known, name in marks.items()}
     state: Any = type(spec.state.__name__, (spec.state,), {"__annotations__": hints, "__module__": __name__})
     properties, probes = {}, dict(spec.probes)
     for checked in system.properties:
         properties[checked.name] = checked
-        if excuses := {name: known for name, known in marks.items() if checked.name in known.breaks}:
+        if excuses := {name: known for known, name in marks.items() if checked.name in known.breaks}:
             clauses = (replace(known, function=_excused(checked, known.function, excuses)) for known in checked.clauses)
             properties[checked.name] = replace(checked, clauses=tuple(clauses))
             probes[plain_name(checked)] = replace(checked, name=plain_name(checked))
-    for name in marks:
-        probes[name] = Property(name, Kind.SOMETIMES, "", (Clause(_function(["state"], f"bool(state.{name})", {})),))
+    for position, known in enumerate(signatures):
+        probes[probe_name(position)] = _never(probe_name(position), known)
     spec = replace(spec, state=state, properties=properties, probes=probes, marks=marks, signatures=(), compiler=None)
     config = system.config
     return System(spec, spec.configure(config.revision, config.added, config.removed, config.sizes))
+
+
+def _never(name: str, signature: Signature) -> Property:
+    parameters = ["before", "after", *["_member"] * bool(signature.member)]
+    function = _function(parameters, f"not _predicate({', '.join(parameters)})", {"_predicate": signature.predicate})
+    function.__annotations__ = {"_member": signature.member[1]} if signature.member else {}
+    return Property(name, Kind.STEP, "", tuple(Clause(function, on) for on in signature.on or [None]))
 
 
 def _excused(checked: Property, predicate: Function, excuses: dict[str, Signature]) -> Function:

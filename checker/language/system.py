@@ -144,7 +144,7 @@ class System:
             raise raised_in_model(error, f"This happened in {move}.") from None
         finally:
             narration.reset(token)
-        for name, signature in self.spec.marks.items():
+        for signature, name in self.spec.marks.items():
             if members := self.struck(signature, before, move, after):
                 setattr(after, name, {*getattr(after, name), *members} if signature.member else True)
         return Step(move, after, tuple(notes))

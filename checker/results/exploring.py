@@ -102,7 +102,9 @@ def conclude(system: System, search: Search, options: Options) -> Run:
             run.notes.append(f"Never enabled in this search: {', '.join(idle)}.")
         fired = {action.function for action in system.actions if search.first(action) is not None}
         for checked in system.properties:
-            if all(clause.on and clause.on not in fired for clause in checked.clauses):
+            if checked.name not in system.spec.probes and all(
+                clause.on and clause.on not in fired for clause in checked.clauses
+            ):
                 run.notes.append(f"{checked.name} is vacuous: this search takes none of the steps that it is about.")
         if any(checked.kind.needs_graph for checked in system.properties):
             outcomes |= _whole_runs(run, search, options)

@@ -39,7 +39,7 @@ def _unmarked(run: Run, system: System, signatures: Sequence[Signature]) -> Run:
     met = [
         known.finding
         for position, known in enumerate(signatures)
-        if found[marking.mark_name(position)].example and not broken.isdisjoint(known.breaks)
+        if found[marking.probe_name(position)].trace and not broken.isdisjoint(known.breaks)
     ]
     for checked in system.properties:
         found[checked.name] = _judged(system, checked, found[checked.name], plain[checked])
