@@ -116,7 +116,7 @@ def test_mermaid_has_an_arrow_for_each_step_and_ends_in_the_violation(export, tr
     assert {"participant p1 as Environment", "participant p2 as SchedulerCache"} <= set(lines)
     assert [line[:11] for line in lines if "->>" in line] == ["p1->>p2: 1.", "p2->>p2: 2.", "p2->>p2: 3."]
     assert "assumed" in lines[-2]
-    assert lines[-1] == "Note over p1: unbound-unassigned is violated for pod1"
+    assert lines[-1] == "Note over p1: unbound-unassigned is violated for pod1 (finding 1)"
 
 
 def test_mermaid_has_a_participant_for_each_goroutine(export, deadlock):

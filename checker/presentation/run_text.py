@@ -61,10 +61,10 @@ class _Section:
         if is_by_defect:
             yield from _summary(run, self.defects)
         yield from _verdicts_together(run) if is_by_defect and not self._verbose else _verdict_table(run)
-        yield from warnings_text(run)
         hidden = [defect.outcomes[0] for defect in self.left_out]
         for outcome, lines in self._traces:
             yield from [] if outcome in hidden else [Line(), *lines]
+        yield from warnings_text(run)
         yield Line()
         yield from self._how_to_see_more()
         yield from scope_text(run)
