@@ -60,16 +60,17 @@ def export(arguments: Namespace) -> Status:
 
 def write_conformance(arguments: Namespace) -> Status:
     system = _only_bound(selecting.systems(arguments)[0])
-    write, command = _go_writer(system, "conformance", arguments), destinations.command_of(arguments)
+    write = _go_writer(system, "conformance", arguments)
+    values = go_tests.conformance_values(system, destinations.command_of(arguments))
     steps, seed = arguments.steps or _STEPS, arguments.seed or 0
     if go_tests.has_driver(system):
         walks = walks_of(system, arguments.walks or _WALKS, steps, seed)
         print("\n".join(line.text for line in coverage.coverage_text(walks)), file=sys.stderr)
-        write(go_tests.walks_values(walks, command))
+        write(values | go_tests.walks_values(walks))
     elif arguments.walks is not None:
-        write(go_tests.suite_values(conformance.random_walks(system, arguments.walks, steps, seed), command))
+        write(values | go_tests.suite_values(system, conformance.random_walks(system, arguments.walks, steps, seed)))
     elif arguments.steps is None and arguments.seed is None:
-        write(go_tests.suite_values(conformance.every_transition(system), command))
+        write(values | go_tests.suite_values(system, conformance.every_transition(system)))
     else:
         raise UsageError("--steps and --seed go with --walks")
     return Status.OK

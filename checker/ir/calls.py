@@ -4,6 +4,7 @@ import ast
 import inspect
 from collections.abc import Callable
 from functools import cache
+from types import CodeType
 from typing import Any
 
 from checker.ir import expressions, exprs, loops, notes, operators, places, returns, sets, statements
@@ -17,6 +18,7 @@ from checker.language.config import size
 from checker.language.effects import note, require
 from checker.language.errors import ModelError, suggest
 from checker.language.hooks import refuse_own
+from checker.language.replacements import chosen
 from checker.language.shapes import MapShape, QueueShape, Record, SetShape
 
 MAX_CALL_DEPTH = 30
@@ -63,19 +65,25 @@ def call(frame: Frame, node: ast.Call, is_used: bool = True) -> Value:
             places.assign(builder, places.field(record, name), value)
         return record
     if inspect.isfunction(target) or inspect.ismethod(target):
-        return inline(builder, target, args, keywords, is_used)
+        return inline(builder, target, args, keywords, is_used, frame.function.__code__)
     raise expressions.unsupported(
         node, "A model can call its own functions, and any, all, sum, len, min, max, abs, bool, range and set."
     )
 
 
 def inline(
-    builder: Builder, function: Any, args: list[Value], keywords: dict[str, Value], is_used: bool = True
+    builder: Builder,
+    function: Any,
+    args: list[Value],
+    keywords: dict[str, Value],
+    is_used: bool = True,
+    caller: CodeType | None = None,
 ) -> Value:
     if inspect.ismethod(function):
         function, args = function.__func__, [wrap(function.__self__), *args]
     if not inspect.isfunction(function):
         raise ModelError(f"a model cannot call a {type(function).__name__}", "Use a plain `def`, with no decorator.")
+    function = chosen(function, caller)
     if builder.calls >= MAX_CALL_DEPTH:
         raise ModelError(f"{function.__name__} may call itself without end", "Use a `for` loop, or one step a turn.")
     if inspect.isgeneratorfunction(function):

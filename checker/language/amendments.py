@@ -8,7 +8,11 @@ from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any
 
+from checker.language import namesakes
 from checker.language.definition import Definition
+
+# A spec's file imports the checker first, and then perhaps both its own `model` and ours.
+namesakes.install()
 
 _journal: ContextVar[dict["Amendable", Definition] | None] = ContextVar("journal", default=None)
 

@@ -1,12 +1,15 @@
 """Which changes are on and how large the world is, for the model code that is running."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from checker.language.errors import ModelError, suggest
+
+if TYPE_CHECKING:
+    from checker.language.replacements import Replacement
 
 
 @dataclass(frozen=True)
@@ -16,14 +19,17 @@ class Config:
     sizes: Mapping[str, int]
     added: tuple[str, ...] = ()
     removed: tuple[str, ...] = ()
+    replacements: tuple["Replacement", ...] = ()
     # Shapes depend on the sizes, so they are remembered here.
     shapes: dict[object, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
     # Sizes that the user's code read on CPython, where the result was then taken for a constant.
     fixed_sizes: set[str] = field(default_factory=set, init=False, compare=False, repr=False)
     changes_read: set[str] = field(default_factory=set, init=False, compare=False, repr=False)
+    # Of the functions that have a replacement.
+    targets_called: set[object] = field(default_factory=set, init=False, compare=False, repr=False)
 
     def activate(self) -> "_Activation":
-        return _Activation(self)
+        return _Replacing(self) if self.replacements else _Activation(self)
 
 
 class _Activation:
@@ -37,6 +43,19 @@ class _Activation:
 
     def __exit__(self, *_: object) -> None:
         _active.reset(self._token)
+
+
+class _Replacing(_Activation):
+    def __enter__(self) -> None:
+        with ExitStack() as stack:
+            for replacement in self._config.replacements:
+                stack.enter_context(replacement.diverting())
+            self._diversions = stack.pop_all()
+        super().__enter__()
+
+    def __exit__(self, *_: object) -> None:
+        super().__exit__()
+        self._diversions.close()
 
 
 _active: ContextVar[Config | None] = ContextVar("config")
@@ -69,6 +88,11 @@ def active() -> Config:
             "Read it inside an action or a property, not while the file is imported.",
         )
     return config
+
+
+def active_replacements() -> tuple["Replacement", ...]:
+    config = _active.get(None)
+    return config.replacements if config else ()
 
 
 def size(name: str) -> int:

@@ -12,6 +12,7 @@ from checker.language.config import Change, Config
 from checker.language.errors import Site
 from checker.language.findings import Finding
 from checker.language.lifecycle import Lifecycle
+from checker.language.replacements import Replacement, original
 from checker.language.shapes import Record
 
 Function = Callable[..., Any]
@@ -20,7 +21,8 @@ FIXED = "fixed"
 
 
 def site_of(function: Function) -> Site:
-    return Site(function.__code__.co_filename, function.__code__.co_firstlineno)
+    code = original(function).__code__
+    return Site(code.co_filename, code.co_firstlineno)
 
 
 def summary_of(function: Function) -> str:
@@ -60,6 +62,8 @@ class Action:
     only_without: Change | None
     # It may well never be enabled, so that is not worth a remark.
     is_spare: bool = False
+    # Where it was added to the spec.
+    site: Site | None = None
 
     def exists(self) -> bool:
         """In the run that is active."""
@@ -70,6 +74,8 @@ class Action:
 class Clause:
     function: Function
     on: Function | None = None
+    # Where it was added to the spec.
+    site: Site | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +109,14 @@ class Signature:
 
     def watches(self, action: Function) -> bool:
         return not self.on or action in self.on
+
+
+class GoCode(NamedTuple):
+    """The Go of an action or a property, for a binding that does not know it."""
+
+    body: str
+    # Each is a name, which may be empty, and a path.
+    imports: tuple[tuple[str, str], ...]
 
 
 def _never(state: Record) -> bool:
@@ -154,9 +168,14 @@ class Definition:
     path: str | None = None
     picture: Callable[[Any], Mapping[str, Sequence[Box]]] | None = None
     initial: Function | None = None
+    # The part of `initial` that is not inherited.
+    own_initial: Function | None = None
     actions: Mapping[str, Action] = field(default_factory=dict)
     properties: Mapping[str, Property] = field(default_factory=dict)
     lemmas: Mapping[str, Property] = field(default_factory=dict)
+    replacements: tuple[Replacement, ...] = ()
+    # By "action" or "property", and its name.
+    go_code: Mapping[tuple[str, str], GoCode] = field(default_factory=dict)
     # Checked in every run and never shown.
     probes: Mapping[str, Property] = field(default_factory=dict)
     findings: Mapping[str, Finding] = field(default_factory=dict)
@@ -196,4 +215,4 @@ class Definition:
         added, removed = tuple(added), tuple(removed)
         on = self.revisions[revision].union(added).difference(removed)
         changes = tuple(name for name in self.changes if name in on)
-        return Config(revision, changes, {**self.sizes, **(sizes or {})}, added, removed)
+        return Config(revision, changes, {**self.sizes, **(sizes or {})}, added, removed, self.replacements)

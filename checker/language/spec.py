@@ -2,21 +2,33 @@
 
 import copy
 import inspect
-import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from checker.language import replacements
 from checker.language.amendments import Amendable
 from checker.language.annotations import hints_of, is_domain
 from checker.language.config import Change
+from checker.language.declaring import (
+    check_type,
+    checked_function,
+    checked_import,
+    checked_list,
+    checked_name,
+    checked_revisions,
+    checked_sizes,
+    every_change,
+)
 from checker.language.definition import (
     FIXED,
     Action,
     Clause,
     Definition,
     Function,
+    GoCode,
     Kind,
     Property,
     Signature,
@@ -29,46 +41,14 @@ from checker.language.lifecycle import Lifecycle
 from checker.language.shapes import Record
 
 F = TypeVar("F", bound=Function)
-T = TypeVar("T")
 
 
-def _checked_name(name: object, what: str) -> str:
-    if inspect.isfunction(name):
-        raise ModelError(f"{what} needs a name", 'Give it in parentheses, as in `@spec.always("name")`.')
-    # Names end up in file names and in commands to paste.
-    if not isinstance(name, str) or not re.fullmatch(r"\w[\w.+-]*", name, re.ASCII):
-        raise ModelError(
-            f"{name!r} cannot be the name of {what}", 'Give a name of letters, digits, ".", "_", "+" and "-".'
-        )
-    return name
+def _in_turn(first: Function, second: Function) -> Function:
+    def initial(state: Record) -> None:
+        first(state)
+        second(state)
 
-
-def _checked_function(function: F) -> F:
-    if not inspect.isfunction(function):
-        raise ModelError(f"{function!r} is not a plain function", "Define it with `def`.")
-    return function
-
-
-def _checked_list(given: Sequence[T], kind: type, what: str) -> tuple[T, ...]:
-    if isinstance(given, str) or not isinstance(given, Iterable):
-        raise ModelError(f"`{what}` must be a list, not {given!r}")
-    items = tuple(given)
-    for item in items:
-        _check_type(item, kind, f"each of `{what}`")
-    return items
-
-
-def _check_type(given: object, kind: type, what: str) -> None:
-    if not isinstance(given, kind):
-        raise ModelError(f"{what} must be a {kind.__name__}, not {given!r}")
-
-
-def _checked_sizes(sizes: Mapping[str, int]) -> dict[str, int]:
-    _check_type(sizes, Mapping, "`sizes`")
-    for name, value in sizes.items():
-        if type(value) is not int:
-            raise ModelError(f"the size {name} must be a whole number, not {value!r}")
-    return {_checked_name(name, "a size"): value for name, value in sizes.items()}
+    return initial
 
 
 class Spec(Amendable):
@@ -94,24 +74,23 @@ class Spec(Amendable):
     ) -> None:
         if not (isinstance(state, type) and issubclass(state, Record)):
             raise ModelError(f"the state of {name} is not a Record class", "Write `class World(Record): ...`.")
-        _check_type(summary, str, "`summary`")
-        _check_type(revisions or {}, Mapping, "`revisions`")
-        listed = {key: _checked_list(on, Change, "revisions") for key, on in (revisions or {"default": ()}).items()}
-        every = (*_checked_list(changes, Change, "changes"), *(change for on in listed.values() for change in on))
+        check_type(summary, str, "`summary`")
+        listed = checked_revisions(revisions or {"default": ()})
+        every = every_change(changes, listed)
         listed.setdefault(FIXED, every)
         definition = Definition(
-            name=_checked_name(name, "a spec"),
+            name=checked_name(name, "a spec"),
             state=state,
             summary=summary,
-            sizes=_checked_sizes(sizes or {}),
-            changes={_checked_name(change.name, "a change"): change for change in every},
+            sizes=checked_sizes(sizes or {}),
+            changes={checked_name(change.name, "a change"): change for change in every},
             revisions={
-                _checked_name(revision, "a revision"): frozenset(change.name for change in members)
+                checked_name(revision, "a revision"): frozenset(change.name for change in members)
                 for revision, members in listed.items()
             },
-            lifecycles=_checked_list(lifecycles, Lifecycle, "lifecycles"),
-            assumptions=_checked_list(assumptions, str, "assumptions"),
-            matrix=None if matrix is None else _checked_list(matrix, Change, "matrix"),
+            lifecycles=checked_list(lifecycles, Lifecycle, "lifecycles"),
+            assumptions=checked_list(assumptions, str, "assumptions"),
+            matrix=None if matrix is None else checked_list(matrix, Change, "matrix"),
             go_templates=go_templates,
             site=calling_site(),
         )
@@ -126,28 +105,109 @@ class Spec(Amendable):
 
     @name.setter
     def name(self, name: str) -> None:
-        self._amend(name=_checked_name(name, "a spec"))
+        self._amend(name=checked_name(name, "a spec"))
 
-    def extend(self, name: str) -> Self:
-        """An independent copy under another name, to add actions and properties to."""
+    def extend(
+        self,
+        name: str,
+        *,
+        state: type[Record] | None = None,
+        sizes: Mapping[str, int] | None = None,
+        changes: Sequence[Change] = (),
+        revisions: Mapping[str, Sequence[Change]] | None = None,
+    ) -> Self:
+        """An independent copy under another name, to add to.
+
+        `state` is a subclass with more fields. `revisions` switches changes on in the revisions that it names;
+        `fixed` gains all the new `changes` unless it is named. The fix matrix varies the new changes.
+        """
+        base = self._definition
+        if state is not None and (base.compiler or not (isinstance(state, type) and issubclass(state, base.state))):
+            advice = f"Write `class Mine({base.state.__name__}): ...`."
+            raise ModelError(
+                f"`state` must be a subclass of the state of {base.name}",
+                "The state of goroutines is the objects that they use." if base.compiler else advice,
+            )
+        listed = checked_revisions(revisions or {})
+        for revision in listed.keys() - base.revisions.keys():
+            raise ModelError(f"{base.name} has no revision {revision!r}", suggest(str(revision), base.revisions))
+        known = dict(base.changes)
+        for change in every_change(changes, listed):
+            if known.setdefault(checked_name(change.name, "a change"), change) != change:
+                raise ModelError(f"{base.name} already has another change {change.name}", "Give yours a new name.")
+        new = tuple(change for change in known.values() if change.name not in base.changes)
+        listed.setdefault(FIXED, new)
+        definition = replace(
+            base,
+            name=checked_name(name, "a spec"),
+            state=state or base.state,
+            sizes={**base.sizes, **checked_sizes(sizes or {})},
+            changes=known,
+            revisions={key: on.union(c.name for c in listed.get(key, ())) for key, on in base.revisions.items()},
+            matrix=new or base.matrix,
+            site=calling_site(),
+            own_initial=None,
+        )
         extension = copy.copy(self)
-        extension._begin(replace(self._definition, name=_checked_name(name, "a spec"), site=calling_site()))
+        extension._begin(definition)
         return extension
 
+    def replace(self, target: Function, *, only_with: Change) -> Callable[[F], F]:
+        """While the change is on, this spec runs the decorated function wherever its model calls `target`.
+
+        A call of `target` in the decorated function's own body runs the original.
+        """
+        if self._definition.compiler:
+            raise ModelError("a function of a GoSpec cannot be replaced", "Copy its model, and edit the copy.")
+        replacements.check_target(target, self._definition.replacements)
+        check_type(only_with, Change, "`only_with`")
+        if only_with.name not in self._definition.changes:
+            advice = 'List it, as in `spec = shipped.extend("mine", changes=[CHANGE])`.'
+            raise ModelError(f"{self.name} has no change {only_with.name}", advice)
+
+        def register(function: F) -> F:
+            new = replacements.Replacement(target, checked_function(function), only_with)
+            replacements.check_fit(new, self._definition.replacements)
+            self._amend(replacements=(*self._definition.replacements, new))
+            return function
+
+        return register
+
+    def go_code(self, function: Function, body: str, *, imports: Sequence[str] = ()) -> None:
+        """The Go that exported tests run for this action or property: the body of a function of the binding's."""
+        check_type(body, str, "the Go code")
+        if not body.strip():
+            raise ModelError("the Go code is empty")
+        actions, properties = self._definition.actions.values(), self._definition.properties.values()
+        keys = [("action", known.name) for known in actions if known.function is function]
+        keys += [("property", known.name) for known in properties for c in known.clauses if c.function is function]
+        if not keys:
+            problem = f"{getattr(function, '__name__', function)!r} is not the function of an action or a property"
+            raise ModelError(f"{problem} of {self.name}", "Give the function itself, after it is declared.")
+        packages = tuple(map(checked_import, checked_list(imports, str, "imports")))
+        code = GoCode(textwrap.dedent(body).strip(), packages)
+        self._amend(go_code={**self._definition.go_code, **dict.fromkeys(keys, code)})
+
     def initial(self, function: F) -> F:
-        """Set up the first state. Without this, every field starts at its default."""
-        _checked_function(function)
-        if (first := self._definition.initial) and first is not function:
+        """Set up the first state. Without this, every field starts at its default.
+
+        That of an extension runs after the one that it inherits.
+        """
+        checked_function(function)
+        inherited, first = self._definition.initial, self._definition.own_initial
+        if function in (inherited, first):
+            return function
+        if first:
             raise ModelError(
                 f"{self.name} already has an initial state, from {first.__name__} at {site_of(first).short}",
                 "Mark one function, and call the other from it.",
             )
-        self._amend(initial=function)
+        self._amend(initial=_in_turn(inherited, function) if inherited else function, own_initial=function)
         return function
 
     def picture(self, function: F) -> F:
         """How the report draws a state: rows of boxes, by title. It is ordinary Python, and is not checked."""
-        self._amend(picture=_checked_function(function))
+        self._amend(picture=checked_function(function))
         return function
 
     def action(
@@ -191,7 +251,7 @@ class Spec(Amendable):
         true in the end. `when` and `assuming` may take any of the decorated function's parameters.
         """
         for function in filter(None, (when, assuming)):
-            _checked_function(function)
+            checked_function(function)
         return self._property(name, Kind.EVENTUALLY, when=when, assuming=assuming, for_good=for_good)
 
     def no_deadlock(self, name: str) -> Callable[[F], F]:
@@ -204,7 +264,7 @@ class Spec(Amendable):
 
     def caveat(self, name: str, text: str) -> None:
         """A sentence about a property, which every run that checks the property prints."""
-        _check_type(text, str, "a caveat")
+        check_type(text, str, "a caveat")
         properties = self._definition.properties
         if name not in properties:
             raise ModelError(f"{self.name} has no property {name!r}", suggest(str(name), properties))
@@ -212,7 +272,7 @@ class Spec(Amendable):
 
     def finding(self, finding: Finding) -> None:
         """List a known defect with the spec. Without a signature, no violation is taken for it."""
-        _check_type(finding, Finding, "a finding")
+        check_type(finding, Finding, "a finding")
         if self._definition.findings.get(finding.id, finding) != finding:
             raise ModelError(f"{self.name} already has another finding {finding.id}")
         self._amend(findings={**self._definition.findings, finding.id: finding})
@@ -224,16 +284,16 @@ class Spec(Amendable):
         that is so only for the same member in a property's parameter of that name.
         """
         self.finding(finding)
-        for name in _checked_list(breaks, str, "breaks"):
+        for name in checked_list(breaks, str, "breaks"):
             if name not in (properties := self._definition.properties):
                 raise ModelError(
                     f"`breaks` has {name!r}, which is no property of {self.name}", suggest(name, properties)
                 )
-        for action in _checked_list(on, object, "on"):
+        for action in checked_list(on, object, "on"):
             self._check_action(action)
 
         def register(function: F) -> F:
-            parameters = list(inspect.signature(_checked_function(function)).parameters)
+            parameters = list(inspect.signature(checked_function(function)).parameters)
             member = (parameters[2], hints_of(function).get(parameters[2], object)) if len(parameters) == 3 else None
             if len(parameters) != 2 and not (member and is_domain(member[1])):
                 advice = "Give it the states before and after, and perhaps one member of a Sort or an Enum."
@@ -252,17 +312,18 @@ class Spec(Amendable):
     def _action(
         self, internal: bool, go: str, only_with: Change | None, only_without: Change | None
     ) -> Callable[[F], F]:
-        _check_type(go, str, "`go`")
+        check_type(go, str, "`go`")
         for change in (only_with, only_without):
             if change is not None:
-                _check_type(change, Change, "`only_with` or `only_without`")
+                check_type(change, Change, "`only_with` or `only_without`")
 
         def register(function: F) -> F:
-            name = _checked_name(_checked_function(function).__name__, "an action")
+            name = checked_name(checked_function(function).__name__, "an action")
             actions = self._definition.actions
             if name in actions:
                 raise ModelError(f"{self.name} already has an action {name}")
-            self._amend(actions={**actions, name: Action(name, function, internal, go, only_with, only_without)})
+            action = Action(name, function, internal, go, only_with, only_without, site=calling_site())
+            self._amend(actions={**actions, name: action})
             return function
 
         return register
@@ -270,17 +331,17 @@ class Spec(Amendable):
     def _property(
         self, name: str, kind: Kind, on: Function | None = None, is_lemma: bool = False, **details: Any
     ) -> Callable[[F], F]:
-        _checked_name(name, "a property")
+        checked_name(name, "a property")
         if on is not None:
             self._check_action(on)
 
         def register(function: F) -> F:
-            summary, definition = summary_of(_checked_function(function)), self._definition
+            summary, definition = summary_of(checked_function(function)), self._definition
             known = {**definition.properties, **definition.lemmas}.get(name)
             if known and (on is None or known.kind is not kind):
                 raise ModelError(f"{self.name} already has a property {name}")
             known = known or Property(name, kind, summary, **details)
-            added = {name: replace(known, clauses=(*known.clauses, Clause(function, on)))}
+            added = {name: replace(known, clauses=(*known.clauses, Clause(function, on, calling_site())))}
             if is_lemma:
                 self._amend(lemmas={**definition.lemmas, **added})
             else:

@@ -3,12 +3,15 @@
 import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from checker.language.errors import ModelError, UsageError
+from checker.language.errors import InternalError, ModelError, UsageError
 from checker.language.system import System
-from checker.presentation import columns, wording
+from checker.presentation import columns, own_go, wording
 from checker.presentation.rendering import MARK, MARK_WITHIN, go_name, render, template_error
 from checker.results import confirm
 from checker.results.conformance import Suite
@@ -46,12 +49,10 @@ def require_kind(system: System, kind: str) -> None:
 def regression_values(
     system: System, trace: Trace, names: Sequence[str], violations: Sequence[Violation]
 ) -> dict[str, Any]:
-    def states_with(*changes: str) -> list[dict[str, Any]]:
-        other = system.with_changes({*system.config.changes, *changes})
-        return [other.state_json(step.state) for step in confirm.trace_of(other, (s.move for s in trace.steps)).steps]
-
     steps = [
-        step | {"title": wording.title(taken.move), "notes": list(taken.notes), "remarks": columns.remarks(taken)}
+        step
+        | {"args": own_go.arguments(system, step["action"], step["args"])}
+        | {"title": wording.title(taken.move), "notes": list(taken.notes), "remarks": columns.remarks(taken)}
         for step, taken in zip(steps_json(system, trace), trace.steps, strict=True)
     ]
     asserted = [checked for checked in system.properties if checked.name in names]
@@ -62,19 +63,42 @@ def regression_values(
         "kinds": {checked.name: checked.kind.value for checked in asserted},
         "culprits": {checked.name: culprits.get(checked.name, {}) for checked in asserted},
         "loop": trace.loop,
-        "states_with": states_with,
+        "states_with": partial(_states_with, system, trace),
+        **own_go.values(system, folder_of(system), [step.move.action for step in trace.steps], asserted),
     }
 
 
-def suite_values(suite: Suite, command: str) -> dict[str, Any]:
-    return {"states": suite.states, "cases": suite.cases, "command": command}
+def _states_with(system: System, trace: Trace, *changes: str, satisfying: str | None = None) -> list[dict[str, Any]]:
+    """If it is a user's replacements that break the property, the states are those without them."""
+    for spec in (system.spec, replace(system.spec, replacements=())):
+        other = System(spec, system.config, [satisfying] if satisfying else [])
+        other = other.with_changes({*system.config.changes, *changes})
+        with suppress(InternalError):  # a step is not enabled there
+            taken = confirm.trace_of(other, (step.move for step in trace.steps))
+            if not any(map(other.broken, taken.states, taken.steps)):
+                return [other.state_json(step.state) for step in taken.steps]
+    wanted = f" and satisfy {satisfying}" if satisfying else ""
+    raise UsageError(f"the test needs the model with {', '.join(changes)} to follow the trace{wanted}, and it does not")
 
 
-def walks_values(walks: Walks, command: str) -> dict[str, Any]:
+def conformance_values(system: System, command: str) -> dict[str, Any]:
+    """Those that are known before the walks are taken."""
+    return {"command": command, **own_go.values(system, folder_of(system), system.actions, [])}
+
+
+def suite_values(system: System, suite: Suite) -> dict[str, Any]:
+    cases = [case._replace(args=own_go.arguments(system, case.action, case.args)) for case in suite.cases]
+    return {"states": suite.states, "cases": cases}
+
+
+def walks_values(walks: Walks) -> dict[str, Any]:
     shared = _shared_values(walks.system)
     header = {"comment": MARK} | {key: shared[key] for key in ("spec", "revision", "changes", "size")}
-    records = [header | {"initial": flat(shared["initial"])}, *(stride._asdict() for stride in walks.strides)]
-    return {"walks": "\n".join(json.dumps(record, separators=(",", ":")) for record in records), "command": command}
+    strides = (
+        step._asdict() | {"args": own_go.arguments(walks.system, step.action, step.args)} for step in walks.strides
+    )
+    records = [header | {"initial": flat(shared["initial"])}, *strides]
+    return {"walks": "\n".join(json.dumps(record, separators=(",", ":")) for record in records)}
 
 
 def single_file(system: System, kind: str, values: Mapping[str, Any]) -> str:

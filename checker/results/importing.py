@@ -7,31 +7,44 @@ import builtins
 import hashlib
 import importlib.util
 import linecache
+import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.machinery import EXTENSION_SUFFIXES, ExtensionFileLoader, FileFinder, ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
-from checker.language import amendments
-from checker.language.errors import UsageError, running_model_code
-from checker.results import bundled
+from checker.language import amendments, namesakes
+from checker.language.errors import ModelError, UsageError, running_model_code
+from checker.results import patches
 
 _PREFIX = "shimcheck_spec_"
 # A file called queue.py must not replace the standard library's.
 _NEVER_PRIVATE = {"checker", *sys.stdlib_module_names}
 
 
+class SpecFile(NamedTuple):
+    module: ModuleType
+    # About the imports that could have meant either the user's module or ours.
+    notes: list[str]
+
+
 @contextmanager
-def spec_file(given: Path) -> Iterator[ModuleType]:
+def spec_file(given: Path) -> Iterator[SpecFile]:
     """What the file adds to an installed spec lasts only until the end of the block."""
     path = given.resolve()
     if path.suffix != ".py":
         raise UsageError(f"{given}: a spec file must end in .py")
     with amendments.undone_afterwards():
-        yield _Package(path).run()
+        package = _Package(path)
+        try:
+            with patches.refused(path):
+                module = package.run()
+        except ModelError as error:
+            raise error._noting(" ".join(package.ambiguities())) from None
+        yield SpecFile(module, package.ambiguities())
 
 
 class _Package:
@@ -39,6 +52,17 @@ class _Package:
         self._path, self._name = path, _PREFIX + hashlib.sha256(bytes(path)).hexdigest()[:12]
         self._outer_path = list(sys.path)
         self._builtins = vars(builtins) | {"__import__": self._import}
+        self._uses_ours = False
+        # The names that we ship too, and that were taken from the user's module: each with its file or folder.
+        self._overlaps: dict[str, str] = {}
+
+    def ambiguities(self) -> list[str]:
+        return [
+            f"{name} is taken from {place}, but shimcheck has a {name} too, and its own specs use that one. "
+            "To import shimcheck's, rename yours."
+            for name, place in self._overlaps.items()
+            if self._uses_ours
+        ]
 
     def run(self) -> ModuleType:
         for name in [name for name in sys.modules if name.partition(".")[0] == self._name]:
@@ -99,14 +123,52 @@ class _Package:
     ) -> ModuleType:
         if level:
             return builtins.__import__(name, globals, locals, fromlist or (), level)
-        if not self._is_private(name, fromlist or ()):
-            with amendments.kept(), bundled.reachable(name):
-                return builtins.__import__(name, globals, locals, fromlist or ())
+        members = list(fromlist or ())
+        if not self._is_private(name, members):
+            return self._import_public(name, members)
+        top, *below = name.split(".")
+        ours = [member for member in below[:1] or members if self._is_only_ours(top, member, bool(below))]
+        if not ours:
+            return self._import_private(name, members)
+        if below or ours == members:
+            return self._import_public(name, members)
+        both = ModuleType(name)
+        vars(both).update(vars(self._import_private(name, [member for member in members if member not in ours])))
+        vars(both).update({member: getattr(self._import_public(name, ours), member) for member in ours})
+        return both
+
+    def _is_only_ours(self, package: str, member: str, must_be_module: bool) -> bool:
+        """For a package of ours that has a namesake beside the file. That one is not run just to find this out."""
+        theirs = self.find(package) if namesakes.is_ours(f"{package}.{member}") else None
+        if theirs is None:
+            return False
+        inside = theirs.submodule_search_locations
+        if inside and (module := self.find(member, inside)):
+            place = module.origin or inside[0]
+        elif not must_be_module and theirs.origin and _may_define(theirs.origin, member):
+            place, names = theirs.origin, vars(self._import_private(package, []))
+            if member not in names or getattr(names[member], "__name__", "") == f"{package}.{member}":
+                return True
+        else:
+            return True
+        self._overlaps[f"{package}.{member}"] = place
+        return False
+
+    def _import_public(self, name: str, members: Sequence[str]) -> ModuleType:
+        self._uses_ours |= namesakes.is_ours(name)
+        with amendments.kept(), namesakes.reachable(name):
+            return builtins.__import__(name, None, None, members)
+
+    def _import_private(self, name: str, members: Sequence[str]) -> ModuleType:
         try:
-            module = builtins.__import__(f"{self._name}.{name}", globals, locals, fromlist or ())
+            module = builtins.__import__(f"{self._name}.{name}", None, None, members)
         except ModuleNotFoundError as error:
             raise ModuleNotFoundError(str(error).replace(f"{self._name}.", "")) from None
-        return module if fromlist else sys.modules[f"{self._name}.{name.partition('.')[0]}"]
+        return module if members else sys.modules[f"{self._name}.{name.partition('.')[0]}"]
+
+
+def _may_define(file: str, name: str) -> bool:
+    return re.search(rb"\b%b\b|import +\*" % name.encode(), Path(file).read_bytes()) is not None
 
 
 class _ByName:

@@ -1,12 +1,15 @@
 """Finds specs, and applies a user's choice of revision, changes, sizes and properties to them."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import NamedTuple
 
-from checker.language.definition import Definition
+from checker.language import namesakes
+from checker.language.config import Config
+from checker.language.definition import Definition, site_of
 from checker.language.errors import CheckError, ModelError, UsageError, find_name, running_model_code, suggest
 from checker.language.spec import Spec
 from checker.language.system import System
@@ -43,7 +46,7 @@ def load_installed(word: str) -> Definition:
         advice = "Give a spec of your own as --spec FILE.py."
         raise UsageError(f"unknown spec {word!r}. {suggest(word, sorted(entries))} {advice}")
     entry = entries[name]
-    with bundled.reachable(entry.module), running_model_code():
+    with namesakes.reachable(entry.module), running_model_code():
         spec = entry.load()
     if not isinstance(spec, Spec):
         raise CheckError(f"{spec!r} is registered as a spec, but is not a Spec")
@@ -57,13 +60,14 @@ def load(word: str) -> list[Definition]:
         return [load_installed(word)]
     if not path.is_file():
         raise UsageError(f"{word}: no such spec file")
-    with spec_file(path) as module:
+    with spec_file(path) as (module, notes):
         specs = [value for value in vars(module).values() if isinstance(value, Spec)]
         if not specs:
             raise UsageError(f'{word} defines no spec. Add `spec = Spec("name", World)`.')
         own = vars(module).get("spec")
         specs = [own] if isinstance(own, Spec) else list(dict.fromkeys(specs))
-        return [checked(replace(spec._definition, path=word)) for spec in specs]
+        definitions = [spec._definition for spec in specs]
+        return [checked(replace(spec, path=word, notes=(*spec.notes, *notes))) for spec in definitions]
 
 
 def checked(spec: Definition) -> Definition:
@@ -92,6 +96,7 @@ def configure(specs: Sequence[Definition], selection: Selection) -> tuple[list[S
         else:
             sizes = {name: n for word, n in selection.sizes.items() if (name := find_name(word, spec.sizes))}
             added, removed = among(selection.added, spec.changes), among(selection.removed, spec.changes)
+            spec = _noting_idle_replacements(spec, spec.configure(revision, added, removed, sizes))
             systems.append(System(spec, spec.configure(revision, added, removed, sizes), properties or None))
     for system in systems:
         if not system.spec.actions:
@@ -99,6 +104,24 @@ def configure(specs: Sequence[Definition], selection: Selection) -> tuple[list[S
     if not systems:
         raise UsageError("nothing to check: " + "; ".join(f"{name} is skipped, as {why}" for name, why in skipped))
     return systems, skipped
+
+
+def _noting_idle_replacements(spec: Definition, config: Config) -> Definition:
+    """A verdict must not be credited to a replacement that has no part in it."""
+    on = [known for known in spec.replacements if known.only_with.name in config.changes]
+    if on:
+        from checker.ir.lower import lower
+
+        with suppress(ModelError):  # the engines report it, and a replay does not need the lowering
+            lower(System(spec, config))
+            notes = [
+                f"{known.function.__name__} has no effect: this configuration never calls {known.target.__name__} "
+                f"at {site_of(known.target).short}, which it replaces."
+                for known in on
+                if known.target not in config.targets_called
+            ]
+            return replace(spec, notes=tuple(dict.fromkeys([*spec.notes, *notes])))
+    return spec
 
 
 def among(words: Iterable[str], known: Iterable[str]) -> list[str]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from checker.language import namesakes
 from checker.language.definition import Definition
 from checker.language.errors import UsageError, find_name, suggest
 from checker.language.system import Move, System
@@ -29,6 +30,7 @@ _HEADER = {
     "size": dict,
     "loop": int,
     "property": str,
+    "file": str,
 }
 _STEP = ("action", "args", "state", "violated")
 
@@ -59,6 +61,10 @@ def text_of(system: System, trace: Trace, broken: str) -> str:
     header = {"format": FORMAT, **configuration_json(system), "property": broken}
     if trace.loop is not None:
         header["loop"] = trace.loop
+    spec = system.spec
+    # By its name alone, the trace would be taken for one of the installed spec.
+    if spec.path and not namesakes.is_shipped(spec.path) and find_name(spec.name, selection.installed_names()):
+        header["file"] = Path(spec.path).name
     return "".join(json.dumps(record, separators=(",", ":")) + "\n" for record in (header, *steps))
 
 
@@ -119,8 +125,13 @@ class TraceFile:
 
     def system(self, spec: Definition | None, flags: Selection) -> System:
         """The header's configuration. A revision among the flags replaces its repairs; --with adds to them."""
-        header = self._header
+        header, is_chosen = self._header, spec is not None
         with self._at(self._header_line):
+            if "file" in header and not is_chosen:
+                raise UsageError(
+                    f"this trace is of {self.spec_name} as the file {header['file']!r} defines it, not as it is "
+                    "installed. Give that file as --spec FILE."
+                )
             spec = spec or selection.load_installed(self.spec_name)
             chosen = Selection(sizes=header.get("size", {}))
             if flags.revision is None:
@@ -134,6 +145,8 @@ class TraceFile:
         asked = selection.configure(
             [spec], replace(flags, revision=flags.revision or config.revision, sizes=config.sizes)
         )[0][0]
+        if self.property is not None and not (is_chosen and flags.properties):
+            self._require_property(self.property, asked.spec, is_chosen)
         base = spec.revisions[asked.config.revision]
         if flags.revision:
             # A change that is in no revision is a what-if, and the trace's steps may need it.
@@ -141,6 +154,14 @@ class TraceFile:
             on = set(named).difference(*spec.revisions.values()).union(base)
         on = on.union(asked.config.added).difference(asked.config.removed)
         return asked.with_changes(on)
+
+    def _require_property(self, name: str, spec: Definition, is_chosen: bool) -> None:
+        """Without it, the replay of a counterexample would pass."""
+        if find_name(name, [*spec.properties, *spec.lemmas]) is None:
+            advice = "Give the file that adds it as --spec FILE"
+            advice += ", or choose other properties with --property." if is_chosen else "."
+            with self._at(self._header_line):
+                raise UsageError(f"this trace is about the property {name!r}, which {spec.name} lacks. {advice}")
 
     def entries(self, system: System, with_states: bool) -> Iterator[Entry]:
         schema = schema_of(system.shape)
