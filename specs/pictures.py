@@ -1,6 +1,8 @@
-"""How the report draws the nodes and their pods."""
+"""How the report draws the nodes with their pods, and the goroutines."""
 
-from checker import Box
+from checker import Box, Spec
+from model import application
+from model import shim_steps as steps
 from model.kubernetes import Node
 from model.scheduler_cache import Cache, Entry
 from model.world import CoreNode, World
@@ -33,3 +35,17 @@ def scheduler(world: World) -> dict[str, list[Box]]:
         "The shim's cache": cache_boxes(world.cache, {pod: real.home for pod, real in world.cluster.pods.items()}),
         "The core": [*core, Box("no node", entries_on(None))],
     }
+
+
+def name_goroutines(shim: Spec) -> None:
+    shim.lane("pod informer", steps.pod_event)
+    shim.lane("node informer", steps.node_event, steps.node_registered)
+    shim.lane("shim scheduler", application.init_task, application.sweep, application.recreate_task)
+    shim.lane("shim scheduler", application.submit_application, application.renew_application)
+    shim.lane("dispatcher", steps.dispatch)
+    shim.lane("bind", steps.bind_start, steps.bind_call, steps.bind_reset, steps.bind_forget, steps.bind_rollback)
+    shim.lane("callback", steps.callback, steps.callback_assume, steps.callback_fails_to_assume)
+    shim.lane("callback", steps.callback_decide, steps.callback_forget)
+    shim.lane("core allocations", steps.core_alloc_event)
+    shim.lane("core nodes", steps.core_node_event)
+    shim.lane("core scheduler", steps.core_allocate, steps.core_notify)

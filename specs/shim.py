@@ -7,7 +7,7 @@ from model import application, changes, shim_steps
 from model.kubernetes import POD, Pod
 from model.queued import QueuedWorld
 from model.task_state import TASK
-from specs import scheduling, shim_signatures
+from specs import pictures, scheduling, shim_signatures
 
 PAST_FIXES = [changes.YUNIKORN_2910, changes.YUNIKORN_2629, *scheduling.PAST_FIXES]
 
@@ -49,6 +49,7 @@ spec.action(go="KubeClient.Bind")(shim_steps.bind_call)
 spec.action(go="Task.rescheduleOnBindFailure", only_with=changes.YUNIKORN_2884)(shim_steps.bind_reset)
 spec.action(go="Context.ForgetPod", only_with=changes.YUNIKORN_2884)(shim_steps.bind_forget)
 spec.action(go="Task.rollbackAllocation", only_with=changes.YUNIKORN_2884)(shim_steps.bind_rollback)
+pictures.name_goroutines(spec)
 
 
 @spec.at_rest("no-deadlock")

@@ -9,6 +9,7 @@ from checker.cli import destinations, output, selecting
 from checker.language.errors import UsageError
 from checker.language.system import System
 from checker.presentation import pages, report, text
+from checker.results.comparison import comparison
 from checker.results.survey import Survey, survey
 from checker.results.verdicts import Status, report_status
 
@@ -58,7 +59,7 @@ def write_report(arguments: Namespace) -> Status:
     systems, skipped = selecting.systems(arguments)
     write = destinations.file_at(arguments.out / "index.html")
     with selecting.options(arguments) as options:
-        surveys = [survey(system, options, arguments.revision is None, arguments.prove) for system in systems]
-    write(report.report_page(surveys))
+        found = [comparison(system, options, arguments.revision is not None, arguments.prove) for system in systems]
+    write(report.report_page(found))
     output.show(text.skipped_text(skipped))
-    return report_status(run for known in surveys for run in known.runs)
+    return report_status(run for known in found for run in known.asked)

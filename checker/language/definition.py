@@ -167,6 +167,8 @@ class Definition:
     # As the user gave it, for a spec that is not installed.
     path: str | None = None
     picture: Callable[[Any], Mapping[str, Sequence[Box]]] | None = None
+    # By the name of an action: the goroutine that takes it.
+    lanes: Mapping[str, str] = field(default_factory=dict)
     initial: Function | None = None
     # The part of `initial` that is not inherited.
     own_initial: Function | None = None

@@ -210,6 +210,13 @@ class Spec(Amendable):
         self._amend(picture=checked_function(function))
         return function
 
+    def lane(self, name: str, *actions: Function) -> None:
+        """Name the goroutine that takes these actions. The report draws a lane for it."""
+        _check_type(name, str, "the name of a lane")
+        for action in actions:
+            self._check_action(action)
+        self._amend(lanes={**self._definition.lanes, **{action.__name__: name for action in actions}})
+
     def action(
         self, *, go: str = "", only_with: Change | None = None, only_without: Change | None = None
     ) -> Callable[[F], F]:

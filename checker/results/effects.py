@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from checker.language.definition import Definition
 from checker.results.matrix import Matrix
-from checker.results.verdicts import Verdict
+from checker.results.verdicts import Run, Verdict
 
 Changes = tuple[str, ...]
 
@@ -30,13 +31,32 @@ class Effects:
     idle: list[str] = field(default_factory=list)
 
 
+def passes(verdict: Verdict) -> bool:
+    return verdict in (Verdict.HOLDS, Verdict.HOLDS_TO_DEPTH, Verdict.PROVEN)
+
+
+def what_ifs_of(spec: Definition) -> frozenset[str]:
+    return frozenset(spec.changes).difference(*spec.revisions.values())
+
+
+def smallest_repairs(broken: Run, position: int, runs: Iterable[Run]) -> list[Run]:
+    """Of the runs that only add real changes to `broken`, those in which the property at this position first passes."""
+    on, what_ifs = frozenset(broken.system.config.changes), what_ifs_of(broken.system.spec)
+    passing = {frozenset(run.system.config.changes): run for run in runs if passes(run.outcomes[position].verdict)}
+    return [passing[more] for more in _least(more for more in passing if more > on and what_ifs.isdisjoint(more - on))]
+
+
+def _least(sets: Iterable[frozenset[str]]) -> list[frozenset[str]]:
+    every = list(sets)
+    return [on for on in every if not any(less < on for less in every)]
+
+
 def effects_of(matrix: Matrix) -> Effects:
-    what_ifs = frozenset(matrix.varied).difference(*matrix.base.spec.revisions.values())
+    what_ifs = what_ifs_of(matrix.base.spec)
     found, active = Effects(), set[str]()
 
     def smallest(sets: Iterable[frozenset[str]]) -> list[Changes]:
-        every = list(sets)
-        return [tuple(filter(on.__contains__, matrix.varied)) for on in every if not any(less < on for less in every)]
+        return [tuple(filter(on.__contains__, matrix.varied)) for on in _least(sets)]
 
     for position, checked in enumerate(matrix.base.properties):
         verdicts = {
@@ -44,7 +64,7 @@ def effects_of(matrix: Matrix) -> Effects:
             for run in matrix.runs
         }
         violated = [on for on, verdict in verdicts.items() if verdict is Verdict.VIOLATED]
-        passing = [on for on, verdict in verdicts.items() if verdict not in (Verdict.VIOLATED, Verdict.INCONCLUSIVE)]
+        passing = [on for on, verdict in verdicts.items() if passes(verdict)]
         if frozenset() in violated:
             real = [on for on in passing if on.isdisjoint(what_ifs)]
             for changes in smallest(real):

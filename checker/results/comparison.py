@@ -1,0 +1,81 @@
+"""A survey of every revision, and searches that try the known repairs on the revision that the reader cares about."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from checker.language.findings import Finding, worst_first
+from checker.language.system import System
+from checker.results.checking import check
+from checker.results.effects import smallest_repairs, what_ifs_of
+from checker.results.exploring import Engine, Options
+from checker.results.survey import Survey, survey
+from checker.results.verdicts import Run, Verdict
+
+# Each is a whole search.
+MAX_TRIALS = 8
+_USUAL_REVISION = "master"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    survey: Survey
+    # The run of the revision that was named, or else of the usual one.
+    chosen: Run
+    is_named: bool
+    # The chosen revision, with the repairs of all the findings that can break one property.
+    trials: Sequence[Run]
+
+    @property
+    def runs(self) -> list[Run]:
+        """One for each revision, and for each other set of changes."""
+        return list({id(run): run for run in (*self.survey.runs, *self.trials)}.values())
+
+    @property
+    def asked(self) -> list[Run]:
+        """Those that decide the exit status."""
+        matrix = self.survey.matrix
+        return [self.chosen, *(matrix.runs if matrix else ())] if self.is_named else self.survey.runs
+
+
+def comparison(base: System, options: Options, is_named: bool, proving: bool) -> Comparison:
+    """Raises KeyboardInterrupt rather than return part of one."""
+    found = survey(base, options, every_revision=True, proving=proving)
+    by_name = {run.system.config.revision: run for run in found.revisions}
+    chosen = by_name[base.config.revision if is_named or _USUAL_REVISION not in by_name else _USUAL_REVISION]
+    trials: list[Run] = []
+    while len(trials) < MAX_TRIALS and (untried := list(_untried(chosen, [*found.runs, *trials]))):
+        system = chosen.system.with_changes(min(untried, key=len))
+        trials.append(check(system, replace(options, engine=Engine.EXPLORE)))
+        if trials[-1].interrupted:
+            raise KeyboardInterrupt
+    return Comparison(found, chosen, is_named, trials)
+
+
+def causes(system: System, broken: str, runs: Iterable[Run]) -> list[Finding]:
+    """The findings of this revision that can break a property, but for those that seem to need a what-if."""
+    spec = system.spec
+    able = {known.finding.id for known in spec.signatures if broken in known.breaks}
+    able |= {known.id for known in spec.findings.values() if (known.spec, known.property) == (spec.name, broken)}
+    seen = {outcome.finding for run in runs for outcome in run.outcomes}
+    off = what_ifs_of(spec).difference(system.config.changes)
+    present = (
+        known
+        for known in spec.findings.values()
+        if system.config.revision in known.affects and (known in seen or off.isdisjoint((known.command or "").split()))
+    )
+    return sorted((known for known in present if known.id in able and known.evidence != "refuted"), key=worst_first)
+
+
+def _untried(chosen: Run, runs: Sequence[Run]) -> Iterator[set[str]]:
+    """For each violated property, the changes that should repair it, unless some of them are known to."""
+    system = chosen.system
+    real = set(system.spec.changes) - what_ifs_of(system.spec)
+    for position, outcome in enumerate(chosen.outcomes):
+        if outcome.verdict is Verdict.VIOLATED:
+            repairs = (name for known in causes(system, outcome.property.name, runs) for name in known.repair)
+            on = real.intersection(repairs).union(system.config.changes)
+            is_settled = any(
+                on.issuperset(run.system.config.changes) for run in smallest_repairs(chosen, position, runs)
+            )
+            if not is_settled and all(on != set(run.system.config.changes) for run in runs):
+                yield on
