@@ -212,7 +212,7 @@ class Spec(Amendable):
 
     def lane(self, name: str, *actions: Function) -> None:
         """Name the goroutine that takes these actions. The report draws a lane for it."""
-        _check_type(name, str, "the name of a lane")
+        check_type(name, str, "the name of a lane")
         for action in actions:
             self._check_action(action)
         self._amend(lanes={**self._definition.lanes, **{action.__name__: name for action in actions}})
