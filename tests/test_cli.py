@@ -79,10 +79,13 @@ def test_a_command_keeps_the_changes_sizes_and_spec_file(cli, lamp):
 
 
 def test_the_readme_shows_a_real_trace(cli):
-    [shown] = counterexamples((ROOT / "README.md").read_text(encoding="utf-8"))
-    [words] = reproductions(shown)
-    steps = re.compile(r"^ +\d+\. .*", re.MULTILINE)
-    assert steps.findall(cli(*words, "--engine=explore").out) == steps.findall(shown) != []
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    command, steps, shown = re.search(
+        r"^check (.*?) --out.*?(\d+) steps.*?```text\n(.*?)```", readme, re.M | re.S
+    ).groups()
+    out = cli(*command.split(), "--engine=explore").out
+    assert re.findall(r"^ +(\d+)\. ", out, re.MULTILINE)[-1] == steps
+    assert f"At the end:\n{shown}" in out
 
 
 def test_json_shape(cli):
