@@ -44,6 +44,7 @@ spec.goroutine()(scheduler)
 spec.goroutine(only_without=LATE_DELETE)(informer)
 
 
+# The signatures name only steps that every configuration has. Any other is looked for in all of them, which is slow.
 def waits_in_hook(state: GoState) -> bool:
     return state.holds(dispatcher, event_mu) and state.holds(dispatcher, state_mu) and state.is_blocked(dispatcher)
 
@@ -56,9 +57,12 @@ def completed_while_initialised(before: GoState, after: GoState) -> bool:
 
 @spec.signature(FINDINGS["17"], breaks=["no-deadlock"])
 def completed_while_marked(before: GoState, after: GoState) -> bool:
-    return waits_in_hook(after) and after.is_at(callback, "stateMu.Lock()") and after.is_blocked(callback)
+    is_behind_writer = after.is_at(dispatcher, "stateMu.RLock()") or (
+        after.is_at(scheduler, "stateMu.RLock()") and after.is_blocked(scheduler) and not after.holds(binder, task)
+    )
+    return waits_in_hook(after) and after.is_blocked(callback) and (is_behind_writer or after.holds(callback, task))
 
 
 @spec.signature(FINDINGS["18"], breaks=["no-deadlock"])
 def completed_while_reset(before: GoState, after: GoState) -> bool:
-    return waits_in_hook(after) and after.is_at(binder, "stateMu.Lock()") and after.is_blocked(binder)
+    return waits_in_hook(after) and after.holds(binder, task) and after.is_blocked(binder)
