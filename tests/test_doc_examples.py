@@ -6,14 +6,14 @@ import shlex
 import subprocess
 import sys
 
-from seeding import ROOT, seed
+from seeding import ROOT
 
 _CHECK = ["-c", "from checker.cli.main import script; script()"]
 
 
 def run(folder, command):
     program, *words = shlex.split(command)
-    environment = os.environ | {"PYTHONPATH": str(folder), "PYTHONDONTWRITEBYTECODE": "1", "PYTEST_ADDOPTS": ""}
+    environment = os.environ | {"PYTHONPATH": str(ROOT), "PYTHONDONTWRITEBYTECODE": "1", "PYTEST_ADDOPTS": ""}
     line = [sys.executable, *{"check": _CHECK, "python": []}[program], *words]
     done = subprocess.run(line, cwd=folder, env=environment, capture_output=True, text=True, check=False)
     return done.stdout + done.stderr
@@ -56,8 +56,8 @@ def test_the_tutorial_and_then_the_api_page(tmp_path):
     assert follow("api.md", tmp_path, replace) == 1
 
 
-def test_the_how_to_on_a_copy_of_the_models(tmp_path):
-    assert follow("try-a-fix.md", tmp_path, seed) == 6
+def test_the_how_to(tmp_path):
+    assert follow("try-a-fix.md", tmp_path, replace) == 7
 
 
 def test_other_output_does_not_match():

@@ -1,6 +1,7 @@
 """From one file, a user changes a shipped model, and checks, replays and exports the result."""
 
 import json
+import re
 import shutil
 import threading
 from pathlib import Path
@@ -256,6 +257,12 @@ def test_no_go_test_is_written_for_what_the_binding_does_not_know(cli, tmp_path,
     assert "spec.go_code(" in refused.err
 
 
+def test_no_go_test_is_written_from_another_start(cli, tmp_path):
+    file = write(tmp_path, HEAD, "@spec.initial\ndef no_nodes(world):\n    world.cache.nodes.clear()\n")
+    refused = cli("conformance", "--spec", file, "--pods=1")
+    assert (refused.status, "starts with another value of nodes" in refused.err) == (2, True)
+
+
 def test_a_binding_that_takes_no_go_refuses_an_added_property(cli, tmp_path):
     source = "from specs.queue_add_child import spec\nspec = spec.extend('mine')\n"
     file = write(tmp_path, source, "@spec.step('still')\ndef still(before, after) -> bool:\n    return False\n")
@@ -309,6 +316,20 @@ def calm(world) -> bool:
     )
     assert cli(*words).status == 0
     [test] = tmp_path.glob("pkg/cache/shimcheck_mine_*")
+    assert 'spec:    "tasks"' in test.read_text()  # by which the driver knows how long a step is
     for part in ('shimcheckActions["make"]', '["calm"] = shimcheckProperty{shimcheckAtRest', '"is_urgent": "true"'):
         assert part in test.read_text()
     assert go(tmp_path, "gofmt", "-l", test) == (0, "")
+
+
+def test_the_pull_request_job_passes_its_change_and_fails_a_wrong_one(cli, tmp_path, monkeypatch):
+    page = (Path(__file__).parent.parent / "docs" / "pull-requests.md").read_text(encoding="utf-8")
+    [source] = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    [command] = re.findall(r"- run: check (.*) > ", page)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "shimcheck").mkdir()
+    wrong = source.replace("    return", "    update.node_name = None\n    return")
+    for text, status in ((source, 0), (wrong, 1)):
+        (tmp_path / "shimcheck" / "change.py").write_text(text)
+        done = cli(*command.split(), *SMALL)
+        assert (done.status, "<failure" in done.out) == (status, bool(status))

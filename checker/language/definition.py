@@ -164,6 +164,8 @@ class Definition:
     matrix: tuple[Change, ...] | None
     go_templates: Path | None
     site: Site | None
+    # For an extension: the first spec in the line that it extends, for which the Go binding was written.
+    base: "Definition | None" = None
     # As the user gave it, for a spec that is not installed.
     path: str | None = None
     picture: Callable[[Any], Mapping[str, Sequence[Box]]] | None = None

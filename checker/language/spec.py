@@ -147,6 +147,7 @@ class Spec(Amendable):
             matrix=new or base.matrix,
             site=calling_site(),
             own_initial=None,
+            base=base.base or base,
         )
         extension = copy.copy(self)
         extension._begin(definition)

@@ -93,7 +93,7 @@ def suite_values(system: System, suite: Suite) -> dict[str, Any]:
 
 def walks_values(walks: Walks) -> dict[str, Any]:
     shared = _shared_values(walks.system)
-    header = {"comment": MARK} | {key: shared[key] for key in ("spec", "revision", "changes", "size")}
+    header = {"comment": MARK, "spec": shared["base"]} | {key: shared[key] for key in ("revision", "changes", "size")}
     strides = (
         step._asdict() | {"args": own_go.arguments(walks.system, step.action, step.args)} for step in walks.strides
     )
@@ -148,7 +148,7 @@ def _read(source: Path) -> str:
 
 def _shared_values(system: System) -> dict[str, Any]:
     described = {"initial": system.state_json(system.initial()), "configuration": wording.configuration_text(system)}
-    return configuration_json(system) | described
+    return configuration_json(system) | described | {"base": (system.spec.base or system.spec).name}
 
 
 def _suffix(system: System, values: Mapping[str, Any]) -> str:

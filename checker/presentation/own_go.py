@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-from checker.language.definition import Action, Clause, GoCode, Kind, Property, site_of
+from checker.language.definition import Action, Clause, Definition, GoCode, Kind, Property, site_of
 from checker.language.errors import ModelError, Site, UsageError
 from checker.language.namesakes import is_shipped
 from checker.language.system import System
+from checker.results.schema import flat
 
 
 def values(system: System, folder: Path, actions: Iterable[Action], properties: Sequence[Property]) -> dict[str, Any]:
@@ -17,6 +18,8 @@ def values(system: System, folder: Path, actions: Iterable[Action], properties: 
     if system.spec.compiled_from:
         # Whatever the trace, the steps of a goroutine that a user has added are part of every run.
         actions = spec.actions.values()
+    elif spec.base and is_shipped(folder):
+        _require_same_start(system, spec.base)
     parts: dict[tuple[str, str], Sequence[Action | Clause]] = {("action", known.name): [known] for known in actions}
     for checked in properties:
         parts["property", checked.name] = spec.properties.get(checked.name, checked).clauses
@@ -45,6 +48,18 @@ def arguments(system: System, action: str, args: dict[str, Any]) -> dict[str, An
     if ("action", action) not in system.spec.go_code:
         return args
     return {name: json.dumps(value) if isinstance(value, int) else value for name, value in args.items()}
+
+
+def _require_same_start(system: System, base: Definition) -> None:
+    """From another state, the real code might take the same steps and never meet the defect."""
+    config = system.config
+    known = System(base, base.configure(config.revision, config.added, config.removed, config.sizes), [])
+    ours, theirs = (flat(each.state_json(each.initial())) for each in (known, system))
+    if field := next((name for name, value in ours.items() if theirs.get(name, value) != value), None):
+        raise UsageError(
+            f"a Go test starts as {base.name} does, but {system.spec.name} starts with another value of {field}. "
+            "Reach that state by actions, or export the trace --to mermaid."
+        )
 
 
 def _site(declared: Action | Clause) -> Site:
