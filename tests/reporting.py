@@ -59,6 +59,10 @@ def arrives(world: World):
 def quiet(world: World):
     return bool(CALM) or not world.posted
 
+@spec.eventually("ends")
+def ends(world: World):
+    return not world.inbox
+
 def finding(id, severity, evidence="model", affects=("old", "master"), **more):
     texts = dict.fromkeys(["effect", "cause", "conditions", "tested", "remedy"], WORDS)
     return Finding(

@@ -120,6 +120,7 @@ def test_what_to_merge_is_a_searched_set_that_repairs_every_cause(visit):
     assert arrives == ["seal + dry", "finding 1, repaired by sealfinding 2, repaired by dry"]
     assert quiet == ["No set of changes that was searched repairs it.", "a new defect"]
     assert texts(page, ".matrix tbody th") == ["old", "masterchosen", "master+ seal+ dry", "fixed"]
+    assert texts(page, ".matrix td:last-child") == ["ok", "ok", "?", "ok"]
 
 
 def test_the_matrix_opens_traces_and_keeps_its_headers(visit):
@@ -190,7 +191,8 @@ def test_messages_are_named_drawn_between_lanes_and_shown_in_their_queues(visit)
 
 def test_keys_step_both_ways_stop_at_the_ends_and_keep_the_focus(visit):
     page = visit(LOST)
-    page.focus("[data-step='0']")
+    page.focus("#end")
+    page.keyboard.press("Tab")
     keys = ["ArrowLeft", "ArrowRight", "ArrowDown", "ArrowRight", "ArrowUp", "Home", "End"]
     for key, step in zip(keys, "0122102", strict=True):
         page.keyboard.press(key)

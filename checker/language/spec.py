@@ -215,7 +215,7 @@ class Spec(Amendable):
         """Name the goroutine that takes these actions. The report draws a lane for it."""
         check_type(name, str, "the name of a lane")
         for action in actions:
-            self._check_action(action)
+            self._check_action(action, f"what is given to the lane {name}")
         self._amend(lanes={**self._definition.lanes, **{action.__name__: name for action in actions}})
 
     def action(
@@ -312,10 +312,10 @@ class Spec(Amendable):
 
         return register
 
-    def _check_action(self, on: object) -> None:
+    def _check_action(self, on: object, what: str = "`on`") -> None:
         if all(action.function is not on for action in self._definition.actions.values()):
             wanted = getattr(on, "__name__", str(on))
-            raise ModelError(f"`on` is not an action of {self.name}", suggest(wanted, self._definition.actions))
+            raise ModelError(f"{what} is not an action of {self.name}", suggest(wanted, self._definition.actions))
 
     def _action(
         self, internal: bool, go: str, only_with: Change | None, only_without: Change | None

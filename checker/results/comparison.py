@@ -9,7 +9,7 @@ from checker.results.checking import check
 from checker.results.effects import smallest_repairs, what_ifs_of
 from checker.results.exploring import Engine, Options
 from checker.results.survey import Survey, survey
-from checker.results.verdicts import Run, Verdict
+from checker.results.verdicts import Outcome, Run, Verdict
 
 # Each is a whole search.
 MAX_TRIALS = 8
@@ -43,12 +43,26 @@ def comparison(base: System, options: Options, is_named: bool, proving: bool) ->
     by_name = {run.system.config.revision: run for run in found.revisions}
     chosen = by_name[base.config.revision if is_named or _USUAL_REVISION not in by_name else _USUAL_REVISION]
     trials: list[Run] = []
-    while len(trials) < MAX_TRIALS and (untried := list(_untried(chosen, [*found.runs, *trials]))):
-        system = chosen.system.with_changes(min(untried, key=len))
-        trials.append(check(system, replace(options, engine=Engine.EXPLORE)))
-        if trials[-1].interrupted:
-            raise KeyboardInterrupt
+    while len(trials) < MAX_TRIALS and (untried := dict(_untried(chosen, [*found.runs, *trials]))):
+        on = min(untried.values(), key=len)
+        targets = [name for name, wanted in untried.items() if wanted == on]
+        trials.append(_trial(chosen.system.with_changes(on), targets, options))
     return Comparison(found, chosen, is_named, trials)
+
+
+def _trial(system: System, targets: Sequence[str], options: Options) -> Run:
+    """Progress doubles the time of a search, so it is checked only where the trial is meant to repair it."""
+    names = [checked.name for checked in system.properties if checked.name in targets or not checked.kind.needs_graph]
+    run = check(System(system.spec, system.config, names), replace(options, engine=Engine.EXPLORE))
+    if run.interrupted:
+        raise KeyboardInterrupt
+    found = {outcome.property.name: outcome for outcome in run.outcomes}
+    skipped = "it was not checked with these changes"
+    run.outcomes = [
+        found.get(checked.name) or Outcome(checked, Verdict.INCONCLUSIVE, reason=skipped)
+        for checked in system.properties
+    ]
+    return run
 
 
 def causes(system: System, broken: str, runs: Iterable[Run]) -> list[Finding]:
@@ -66,7 +80,7 @@ def causes(system: System, broken: str, runs: Iterable[Run]) -> list[Finding]:
     return sorted((known for known in present if known.id in able and known.evidence != "refuted"), key=worst_first)
 
 
-def _untried(chosen: Run, runs: Sequence[Run]) -> Iterator[set[str]]:
+def _untried(chosen: Run, runs: Sequence[Run]) -> Iterator[tuple[str, set[str]]]:
     """For each violated property, the changes that should repair it, unless some of them are known to."""
     system = chosen.system
     real = set(system.spec.changes) - what_ifs_of(system.spec)
@@ -78,4 +92,4 @@ def _untried(chosen: Run, runs: Sequence[Run]) -> Iterator[set[str]]:
                 on.issuperset(run.system.config.changes) for run in smallest_repairs(chosen, position, runs)
             )
             if not is_settled and all(on != set(run.system.config.changes) for run in runs):
-                yield on
+                yield outcome.property.name, on

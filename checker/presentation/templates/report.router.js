@@ -47,7 +47,7 @@ function viewOf(place, revision) {
 function drawHeader(place, revision) {
   const entry = (to, words, isCurrent) => h("a", { href: address(to), "aria-current": isCurrent && "true" }, words);
   const spec = named(data.specs, place.spec);
-  fill(byId("pages"), entry({ revision }, "Defects", !place.spec && !place.page),
+  fill(byId("pages"), entry({ revision }, "Defects", !place.spec && !place.page && !place.isMissing),
     data.specs.map((other) => entry({ revision: runOf(other, revision) ? revision : other.opens, spec: other.name }, other.name, other === spec)),
     byId("lifecycles") && entry({ revision, page: "lifecycles" }, "Lifecycles", Boolean(place.page)));
   fill(byId("revisions"), h("span.quiet", "Revision"), (spec?.revisions.map(({ name }) => name) ?? REVISIONS).map((name) => {
@@ -67,13 +67,14 @@ function route(event) {
     if (!(error instanceof Missing)) throw error;
     viewer = null;
     page = [title("Nothing at this address"), h("p.lead", error.message, " It may have been built with other specs or flags."), h("p", link({ revision: OPENS }, "See the defects"))];
-    drawHeader({}, REVISIONS.includes(revision) ? revision : OPENS);
+    drawHeader({ isMissing: true }, REVISIONS.includes(revision) ? revision : OPENS);
   }
   fill(main, page);
   viewer?.show(Number(place.step ?? 0));
   const heading = main.querySelector("h1");
   document.title = `${heading.textContent} · shimcheck report`;
   if (event) (wasSwitching ? byId("revisions").querySelector("[aria-current]") : heading).focus({ preventScroll: true });
+  byId("pages").querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
   scrollTo(0, history.state?.scrolled ?? 0);
 }
 

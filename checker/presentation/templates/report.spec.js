@@ -8,7 +8,7 @@ function mergeAdvice(result) {
   const { spec, run, outcome, property } = result;
   const sets = outcome.repairedWith.map((on) => {
     const more = on.filter((name) => !run.on.includes(name)), whole = spec.runs.find((other) => other.isRevision && sameSet(other.on, on));
-    return h("div", whole && more.length > 3 ? `all that ${whole.revision} adds (${count(more.length, "change")}); no smaller set that was searched is enough` : changeNames(spec, more));
+    return h("div", whole && more.length > 3 ? `all that ${whole.revision} adds (${count(more.length, "change")}); no smaller set was shown to be enough` : changeNames(spec, more));
   });
   const causes = distinct([outcome.finding, ...outcome.causes]).filter(Boolean).map((id) => findingOf(spec, id)).map((finding) => {
     const changes = toMerge(finding, run.revision);
@@ -75,7 +75,7 @@ function specView(spec, revision) {
       [h("b", `On ${remarks.filter(([, other]) => other === text).map(([label]) => label).join(", ")}. `), text])),
     differing.length > 0 && [
       h("h2", "Fix matrix"),
-      h("p", `Each row is one search. A number is the length of the shortest violation, and opens it; ok ${holds}; ? is inconclusive.`),
+      h("p", `Each row is one search. A number is the length of the shortest violation, and opens it; ok ${holds}; ? is inconclusive or was not checked.`),
       matrixTable(spec, revision),
       spec.effects.length > 0 && [h("h3", `Varying ${spec.varied.join(", ")} on ${spec.effectsOn}`), list("ul.effects", spec.effects)],
       h("h3", "The changes"),
