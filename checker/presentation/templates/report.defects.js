@@ -1,6 +1,6 @@
 // The first page, and the page of one finding.
 const EVIDENCE = {
-  reproduced: ["reproduced on real code", "A test exported from the trace fails on the real code."],
+  reproduced: ["reproduced on real code", "A test of it fails on the real code."],
   reported: ["reported upstream", "Upstream knows of it. We have not run it."],
   model: ["model only", "The model shows it. It has not been seen on the real code."],
   refuted: ["refuted", "The real code does not have it."],
@@ -97,7 +97,7 @@ function findingView(finding, revision) {
     section("Cause", prose(finding.cause)),
     section("Go code", list("ul", finding.go.map((place) => h("code", place)))),
     section("What it takes", prose(finding.conditions)),
-    section("Evidence", h("p", EVIDENCE[finding.evidence][1]), prose(finding.tested)),
+    section("Evidence", prose(finding.tested || EVIDENCE[finding.evidence][1])),
     section("Repair", prose(finding.remedy), list("ul", repair)),
     section(`Traces on ${revision}`, list("ul", shown.map(traceLink))),
     section("See it yourself", finding.command && command(finding.command), list("ol", finding.steps.map((step) => {
