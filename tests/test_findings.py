@@ -35,7 +35,7 @@ def step_text(step):
     return " ".join([step["action"], *values])
 
 
-@pytest.mark.parametrize("finding", cases(SHOWN, lambda known: known.id in ("17", "18")))
+@pytest.mark.parametrize("finding", cases(SHOWN, lambda known: known.spec in ("shim", "task-fsm-lock")))
 def test_the_command_shows_that_finding_in_those_steps(cli, finding):
     status, run, found = search(cli, finding)
     assert (status, found["finding"]) == (1, finding.id)
