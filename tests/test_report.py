@@ -241,6 +241,7 @@ def test_proven_and_inconclusive_results(visit):
     assert "count" in page.inner_text("dl")
     page = visit("spec=counter", "limits")
     assert (texts(page, ".verdicts .inconclusive"), texts(page, ".holds")) == (["inconclusive"] * 2, [])
+    assert "Not settled" in page.inner_text(".notice")
 
 
 def test_a_lifecycle_has_a_mark_for_each_transition(visit):

@@ -52,3 +52,8 @@ function whichFinding({ spec, run, outcome }) {
   if (outcome.verdict !== "violated" || !spec.hasFindings) return "";
   return outcome.finding ? findingLink(run.revision, findingOf(spec, outcome.finding), `finding ${outcome.finding}`) : h("b", "new");
 }
+
+function unsettled(all) {
+  const links = all.filter(({ outcome }) => outcome.verdict === "inconclusive").map((result) => resultLink(result, `${result.property.name} in ${result.spec.name}`));
+  return links.length > 0 && h("p.notice", "Not settled, so a defect may hide there: ", joined(links), ".");
+}

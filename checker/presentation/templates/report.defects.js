@@ -59,7 +59,6 @@ function defectsView(revision) {
   const unknown = violationCards(all.filter((result) => isViolated(result) && !result.outcome.finding));
   const known = data.findings.filter((finding) => showing(finding, revision).length ||
     (finding.affects.includes(revision) && finding.evidence !== "refuted" && specs.some((spec) => lists(spec, finding))));
-  const open = all.filter(({ outcome }) => outcome.verdict === "inconclusive");
   const reproduced = known.filter((finding) => finding.evidence === "reproduced").length;
   const hasFindings = specs.some((spec) => spec.hasFindings), violated = all.filter(isViolated).length;
   const tally = [
@@ -73,7 +72,7 @@ function defectsView(revision) {
       "This report lists the defects that it found, worst first, each with its evidence and the steps that lead to it."),
     h("p", { id: "tally" }, h("b", tally.filter(Boolean).join(" "))),
     added.length + removed.length > 0 && known.length > 0 && h("p.notice", `The known defects are those of plain ${revision}. The traces and verdicts are those of ${label}.`),
-    open.length > 0 && h("p.notice", `Not settled, so a defect may hide there: `, joined(open.map((result) => resultLink(result, `${result.property.name} in ${result.spec.name}`))), "."),
+    unsettled(all),
     unknown.length > 0 && [h("h2", hasFindings ? "New: not a known defect" : "Violations"), unknown],
     distinct(known.map((finding) => finding.severity)).map((severity) => [
       h("h2", severity[0].toUpperCase() + severity.slice(1)),

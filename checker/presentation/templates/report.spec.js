@@ -68,11 +68,12 @@ function specView(spec, revision) {
         "A smaller set may be enough, and a change can break another property: the matrix has each search."),
       h("div.cards", violations.map(mergeAdvice)),
     ] : h("p", `No violation was found on ${run.label}.`),
+    unsettled(results(spec, run)),
     h("h2", "Verdicts"),
     h("p", '"Holds" is at this size only, and "holds to depth" says nothing of longer traces. "Proven" is for every depth and size.'),
     verdictTable(spec),
     list("ul.remarks", distinct(remarks.map(([, text]) => text)).map((text) =>
-      [h("b", `On ${remarks.filter(([, other]) => other === text).map(([label]) => label).join(", ")}. `), text])),
+      [h("b", `On ${remarks.filter(([, other]) => other === text).map(([label]) => label).join(", ")}. `), inline(text)])),
     differing.length > 0 && [
       h("h2", "Fix matrix"),
       h("p", `Each row is one search. A number is the length of the shortest violation, and opens it; ok ${holds}; ? is inconclusive or was not checked.`),
