@@ -76,7 +76,7 @@ function specView(spec, revision) {
       [h("b", `On ${remarks.filter(([, other]) => other === text).map(([label]) => label).join(", ")}. `), inline(text)])),
     differing.length > 0 && [
       h("h2", "Fix matrix"),
-      h("p", `Each row is one search. A number is the length of the shortest violation, and opens it; ok ${holds}; ? is inconclusive or was not checked.`),
+      h("p", `Each row is one search. The table scrolls both ways. A number is the length of the shortest violation, and opens it; ok ${holds}; ? is inconclusive or was not checked.`),
       matrixTable(spec, revision),
       spec.effects.length > 0 && [h("h3", `Varying ${spec.varied.join(", ")} on ${spec.effectsOn}`), list("ul.effects", spec.effects)],
       h("h3", "The changes"),
