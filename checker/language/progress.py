@@ -1,6 +1,7 @@
 """What progress and deadlock properties mean, in CPython."""
 
 import json
+from collections import deque
 from collections.abc import Sequence
 
 from checker.language.definition import Function, Kind, Property
@@ -19,6 +20,9 @@ class Watch:
         # The instances that have met their trigger and still wait for their goal.
         self._waiting: set[int] = set()
         self._is_first = True
+        self._internal = [move for move in system.moves if move.action.internal]
+        # For each choice of arguments, the states from which the wait is known not to end.
+        self._stuck: dict[tuple[object, ...], set[str]] = {}
 
     def _is_true(self, predicate: Function | None, state: Record, arguments: Arguments) -> bool:
         return predicate is None or self._system.find(predicate, True, [state], arguments) is not None
@@ -63,16 +67,20 @@ class Watch:
             return True
 
     def _is_stuck(self, start: Record, arguments: Arguments) -> bool:
-        system, pending, seen = self._system, [start], set[str]()
+        """Breadth first, since the end of a wait is usually a few steps away."""
+        known_stuck = self._stuck.setdefault(tuple(arguments.values()), set())
+        pending, seen = deque([start]), set[str]()
         while pending:
-            state = pending.pop()
+            state = pending.popleft()
             if not self._is_true(self._goal, state, arguments):
                 return False
-            if (key := json.dumps(system.state_json(state))) not in seen:
-                seen.add(key)
-                try:
-                    steps = [system.attempt(state, move) for move in system.moves if move.action.internal]
-                except BoundExceeded:
+            key = json.dumps(self._system.state_json(state))
+            if key in seen or key in known_stuck:
+                continue
+            seen.add(key)
+            for _, step in self._system.outcomes(state, self._internal):
+                if step is None or not self._is_true(self._goal, step.state, arguments):
                     return False
-                pending += [step.state for step in steps if step]
+                pending.append(step.state)
+        known_stuck |= seen
         return True
