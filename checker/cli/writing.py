@@ -62,4 +62,4 @@ def write_report(arguments: Namespace) -> Status:
         found = [comparison(system, options, arguments.revision is not None, arguments.prove) for system in systems]
     write(report.report_page(found))
     output.show(text.skipped_text(skipped))
-    return report_status(run for known in found for run in known.asked)
+    return report_status(run for known in found for run in known.survey.runs)

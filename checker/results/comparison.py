@@ -1,4 +1,4 @@
-"""A survey of every revision, and searches that try the known repairs on the revision that the reader cares about."""
+"""A survey, and searches that try the known repairs on the revision that the reader cares about."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -21,7 +21,6 @@ class Comparison:
     survey: Survey
     # The run of the revision that was named, or else of the usual one.
     chosen: Run
-    is_named: bool
     # The chosen revision, with the repairs of all the findings that can break one property.
     trials: Sequence[Run]
 
@@ -30,16 +29,10 @@ class Comparison:
         """One for each revision, and for each other set of changes."""
         return list({id(run): run for run in (*self.survey.runs, *self.trials)}.values())
 
-    @property
-    def asked(self) -> list[Run]:
-        """Those that decide the exit status."""
-        matrix = self.survey.matrix
-        return [self.chosen, *(matrix.runs if matrix else ())] if self.is_named else self.survey.runs
-
 
 def comparison(base: System, options: Options, is_named: bool, proving: bool) -> Comparison:
     """Raises KeyboardInterrupt rather than return part of one."""
-    found = survey(base, options, every_revision=True, proving=proving)
+    found = survey(base, options, every_revision=not is_named, proving=proving)
     by_name = {run.system.config.revision: run for run in found.revisions}
     chosen = by_name[base.config.revision if is_named or _USUAL_REVISION not in by_name else _USUAL_REVISION]
     trials: list[Run] = []
@@ -47,7 +40,7 @@ def comparison(base: System, options: Options, is_named: bool, proving: bool) ->
         on = min(untried.values(), key=len)
         targets = [name for name, wanted in untried.items() if wanted == on]
         trials.append(_trial(chosen.system.with_changes(on), targets, options))
-    return Comparison(found, chosen, is_named, trials)
+    return Comparison(found, chosen, trials)
 
 
 def _trial(system: System, targets: Sequence[str], options: Options) -> Run:

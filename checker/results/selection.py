@@ -78,6 +78,38 @@ def checked(spec: Definition) -> Definition:
 
 def configure(specs: Sequence[Definition], selection: Selection) -> tuple[list[System], list[Skipped]]:
     """A name applies to the specs that have it, and is refused only if none does."""
+    _require_valid(specs, selection)
+    systems, skipped = [], []
+    for spec in specs:
+        properties = among(selection.properties, spec.properties)
+        if selection.revision is not None and not among([selection.revision], spec.revisions):
+            skipped.append(Skipped(spec.name, f"it has no revision {selection.revision}"))
+        elif selection.properties and not properties:
+            skipped.append(Skipped(spec.name, "it has none of the selected properties"))
+        else:
+            spec = _noting_idle_replacements(spec, _config(spec, selection))
+            systems.append(System(spec, _config(spec, selection), properties or None))
+    for system in systems:
+        if not system.spec.actions:
+            raise ModelError(f"{system.spec.name} has no actions", "Add one with `@spec.action()`.", system.spec.site)
+    if not systems:
+        raise UsageError("nothing to check: " + "; ".join(f"{name} is skipped, as {why}" for name, why in skipped))
+    return systems, skipped
+
+
+def config_of(spec: Definition, selection: Selection) -> Config:
+    """Without a system, which takes seconds to make from goroutines."""
+    _require_valid([spec], selection)
+    return _config(spec, selection)
+
+
+def _config(spec: Definition, selection: Selection) -> Config:
+    revision = None if selection.revision is None else find_name(selection.revision, spec.revisions)
+    sizes = {name: n for word, n in selection.sizes.items() if (name := find_name(word, spec.sizes))}
+    return spec.configure(revision, among(selection.added, spec.changes), among(selection.removed, spec.changes), sizes)
+
+
+def _require_valid(specs: Sequence[Definition], selection: Selection) -> None:
     revisions = [] if selection.revision is None else [selection.revision]
     require_known("revision", revisions, [spec.revisions for spec in specs])
     require_known("change", [*selection.added, *selection.removed], [spec.changes for spec in specs])
@@ -85,25 +117,6 @@ def configure(specs: Sequence[Definition], selection: Selection) -> tuple[list[S
     require_known("property", selection.properties, [spec.properties for spec in specs])
     if both := among(selection.added, selection.removed):
         raise UsageError(f"{both[0]} is given to both --with and --without")
-    systems, skipped = [], []
-    for spec in specs:
-        revision = next(iter(among(revisions, spec.revisions)), None)
-        properties = among(selection.properties, spec.properties)
-        if revisions and revision is None:
-            skipped.append(Skipped(spec.name, f"it has no revision {selection.revision}"))
-        elif selection.properties and not properties:
-            skipped.append(Skipped(spec.name, "it has none of the selected properties"))
-        else:
-            sizes = {name: n for word, n in selection.sizes.items() if (name := find_name(word, spec.sizes))}
-            added, removed = among(selection.added, spec.changes), among(selection.removed, spec.changes)
-            spec = _noting_idle_replacements(spec, spec.configure(revision, added, removed, sizes))
-            systems.append(System(spec, spec.configure(revision, added, removed, sizes), properties or None))
-    for system in systems:
-        if not system.spec.actions:
-            raise ModelError(f"{system.spec.name} has no actions", "Add one with `@spec.action()`.", system.spec.site)
-    if not systems:
-        raise UsageError("nothing to check: " + "; ".join(f"{name} is skipped, as {why}" for name, why in skipped))
-    return systems, skipped
 
 
 def _noting_idle_replacements(spec: Definition, config: Config) -> Definition:

@@ -138,22 +138,24 @@ class TraceFile:
                 chosen = Selection(
                     header.get("revision"), header.get("with", ()), header.get("without", ()), chosen.sizes
                 )
-            config = selection.configure([spec], chosen)[0][0].config
+            config = selection.config_of(spec, chosen)
             on = set(config.changes)
             if "changes" in header and flags.revision is None:
-                on = set(selection.configure([spec], Selection(added=header["changes"]))[0][0].config.added)
-        asked = selection.configure(
-            [spec], replace(flags, revision=flags.revision or config.revision, sizes=config.sizes)
-        )[0][0]
+                on = set(selection.config_of(spec, Selection(added=header["changes"])).added)
+        flagged = replace(flags, revision=flags.revision or config.revision, sizes=config.sizes)
+        asked = selection.config_of(spec, flagged)
         if self.property is not None and not (is_chosen and flags.properties):
-            self._require_property(self.property, asked.spec, is_chosen)
-        base = spec.revisions[asked.config.revision]
+            self._require_property(self.property, spec, is_chosen)
+        base = spec.revisions[asked.revision]
         if flags.revision:
             # A change that is in no revision is a what-if, and the trace's steps may need it.
             named = selection.among(header.get("changes", header.get("with", ())), spec.changes)
             on = set(named).difference(*spec.revisions.values()).union(base)
-        on = on.union(asked.config.added).difference(asked.config.removed)
-        return asked.with_changes(on)
+        on = on.union(asked.added).difference(asked.removed)
+        added, removed = ([name for name in spec.changes if name in names] for names in (on - base, base - on))
+        # Only the header gives sizes, so one that is too large is its fault.
+        with self._at(self._header_line):
+            return selection.configure([spec], replace(flagged, added=added, removed=removed))[0][0]
 
     def _require_property(self, name: str, spec: Definition, is_chosen: bool) -> None:
         """Without it, the replay of a counterexample would pass."""
