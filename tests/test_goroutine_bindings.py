@@ -20,7 +20,7 @@ EXPORTS = {
     "marked": (
         "task_fsm_lock",
         "--with=no-bind-failure --with=late-delete --property=no-deadlock",
-        f'{SUBMITTED} {COMPLETING} resume("FSM.SetState")',
+        f'{SUBMITTED} {COMPLETING} dropTaskLock() resume("FSM.SetState")',
     ),
     "reset": (
         "task_fsm_lock",
