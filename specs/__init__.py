@@ -1,1 +1,4 @@
 """What must be true, one file per spec."""
+
+# First, so that a module of the user's that is called `model` or `specs` does not hide ours.
+import checker  # noqa: F401

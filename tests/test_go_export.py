@@ -125,7 +125,7 @@ def test_walks_depend_only_on_the_seed(cli):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["--spec=tasks"], "tasks has no Go export"),
+        (["--spec=queue-rlock"], "queue-rlock has no Go export"),
         (["--seed=1"], "go with --walks"),
         (["--walks=51"], "limit of 50,000 steps"),
     ],
@@ -136,7 +136,7 @@ def test_conformance_refuses(cli, words, message):
     assert message in output.err
 
 
-@pytest.mark.parametrize(("name", "message"), [("tasks", "tasks has no Go export"), ("cache", "no step that violates")])
+@pytest.mark.parametrize(("name", "message"), [("queue-rlock", "has no Go export"), ("cache", "no step that violates")])
 def test_export_refuses(cli, tmp_path, name, message):
     output = cli("export", write_trace(tmp_path / "t", spec=name), "--to=go")
     assert (output.status, output.out) == (2, "")
