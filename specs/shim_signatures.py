@@ -70,6 +70,7 @@ def declare(spec: Spec) -> None:
             "2": (shared.orphans_assumed_pod, [steps.node_event]),
             "4": (shared.task_inherits_assumed_node, [steps.pod_event]),
             "5": (rollback_is_lost, [steps.core_alloc_event]),
+            "YUNIKORN-2884": (gives_up, [steps.bind_start, steps.bind_call]),
             "1": (shared.keeps_assignment, forgetting),
             "9": (revives_finished_pod, [steps.node_registered]),
             "3": (shared.erases_node, [steps.node_event, *forgetting]),
@@ -84,7 +85,6 @@ def declare(spec: Spec) -> None:
             "21": (shared.stays_new, [steps.core_alloc_event]),
             "23": (release_finds_nothing, [steps.core_alloc_event]),
             "25": (assuming_recovered_pod_fails, [steps.callback_fails_to_assume]),
-            "YUNIKORN-2884": (gives_up, [steps.bind_start, steps.bind_call]),
             "YUNIKORN-3316": (gives_up, [steps.callback_fails_to_assume]),
         },
     )

@@ -107,6 +107,7 @@ signatures.declare(
         "2": (signatures.orphans_assumed_pod, [api_server.delete_node]),
         "4": (signatures.task_inherits_assumed_node, [api_server.touch_pod]),
         "5": (rollback_is_lost, [bind]),
+        "YUNIKORN-2884": (gives_up, [bind]),
         "1": (signatures.keeps_assignment, FAILING),
         "3": (signatures.erases_node, [api_server.delete_node, *FAILING]),
         "6": (signatures.node_returns_empty, [api_server.add_node]),
@@ -116,7 +117,6 @@ signatures.declare(
         "13": (signatures.drops_live_task, [core.complete_application]),
         "19": (deletion_is_lost, [api_server.replace_pod]),
         "21": (signatures.stays_new, [submit, api_server.finish_pod, api_server.delete_pod]),
-        "YUNIKORN-2884": (gives_up, [bind]),
         "YUNIKORN-3316": (gives_up, [allocate_but_fail_to_assume]),
     },
 )
