@@ -160,6 +160,7 @@ TASK_DEADLOCKS = [
 
 
 @pytest.mark.parametrize(("switches", "waiting"), TASK_DEADLOCKS)
+@pytest.mark.slow
 def test_each_deadlock_of_the_task_happens_by_itself(cli, switches, waiting):
     assert waiting in ending(cli, switches)
 

@@ -29,7 +29,7 @@ def read_until(terminal, wanted):
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
 def test_progress_shows_on_a_terminal_and_a_signal_keeps_what_was_found(sent):
     ours, theirs = pty.openpty()
-    command = [CHECK, *HUGE, "--max-memory=2G"]
+    command = [CHECK, *HUGE, "--max-memory=2G", "--verbose"]
     # A background job inherits an ignored SIGINT.
     restore = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=theirs, text=True, preexec_fn=restore) as process:

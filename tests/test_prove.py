@@ -45,6 +45,7 @@ def test_each_cache_property_is_proven_or_violated(cli, tmp_path, configuration)
     assert_confirmed(tmp_path / "cache.smt2")
 
 
+@pytest.mark.slow
 def test_the_tasks_properties_are_proven_on_fixed(cli, tmp_path):
     chosen = [f"--property={name}" for name in TASKS]
     result = cli("prove", "--spec=tasks", "--revision=fixed", *chosen, "--format=json", "--out", tmp_path)

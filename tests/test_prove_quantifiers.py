@@ -120,7 +120,7 @@ def verdict(cli, tmp_path):
 
 @pytest.mark.parametrize(
     "text",
-    [SHARED, NESTED, AS_PROPERTIES, GUESSED, ALTERNATING],
+    [SHARED, NESTED, AS_PROPERTIES, GUESSED, pytest.param(ALTERNATING, marks=pytest.mark.slow)],
     ids=["lemma", "nested", "properties", "guessed", "alternating"],
 )
 def test_it_is_proven_and_confirmed(verdict, tmp_path, text):

@@ -30,7 +30,8 @@ def sites(tab, tmp_path_factory):
     builds = {
         "many": (0, "--spec=cache", "--spec=queue-rlock", lamp, post, "--pods=1"),
         "post": (0, post),
-        "sealed": (0, post, "--revision=old", "--with=seal"),
+        "sealed": (0, post, "--with=seal"),
+        "old": (0, post, "--revision=old", "--with=seal"),
         "limits": (3, f"--spec={folder / 'limits.py'}", "--prove"),
     }
     for name, (status, *words) in builds.items():
@@ -97,7 +98,7 @@ def test_the_revision_is_switched_on_the_page_and_chosen_by_the_flag(visit):
     assert (texts(page, ".card h3")[1:], focused(page)) == (["Defect 2", "Defect 3", "Defect 1"], "old")
     follow(page, page.get_by_role("link", name="fixed", exact=True), "Defects of fixed")
     assert texts(page, ".card h3") == ["post: quiet is violated"]
-    assert visit(site="sealed").inner_text("h1") == "Defects of old with seal"
+    assert visit(site="old").inner_text("h1") == "Defects of old with seal"
 
 
 def test_a_spec_without_findings_or_the_revision_reads_well(visit):

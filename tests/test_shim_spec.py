@@ -70,7 +70,7 @@ def test_verdicts(violated, spec, flags, expected):
         ("tasks", WHAT_IFS),
         ("shim", ""),
         ("shim", f"{WHAT_IFS} --size removals=0"),
-        ("shim", f"{WHAT_IFS} --nodes 1 --size touches=0 --size events=2"),
+        pytest.param("shim", f"{WHAT_IFS} --nodes 1 --size touches=0 --size events=2", marks=pytest.mark.slow),
     ],
 )
 def test_fixed_holds(violated, spec, flags):

@@ -72,6 +72,7 @@ def test_a_second_pod_changes_nothing_with_or_without_symmetry(search, symmetry)
 
 
 @pytest.mark.parametrize(("revision", "violated"), [("v1.9.0", ON_V190), ("master", ON_MASTER)])
+@pytest.mark.slow
 def test_z3_finds_the_same_lengths(search, revision, violated):
     assert lengths(search(f"--revision {revision} --depth 7", engine="z3")) == violated
 
