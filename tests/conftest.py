@@ -1,9 +1,13 @@
+import gc
 import json
 from typing import NamedTuple
 
 import pytest
 
 from checker.cli.main import main
+
+# As the command sets it: lowering makes many objects and few cycles.
+gc.set_threshold(100_000, 20, 20)
 
 
 class Output(NamedTuple):

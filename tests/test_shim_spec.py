@@ -56,7 +56,7 @@ def violated(cli):
         ("tasks", f"{WITH_3355} --with bind-clears-assumed", REVIVED | UNCOUNTED | STUCK),
         ("shim", "--revision v1.9.0", EVERY - UNBROKEN),
         ("shim", "--revision master", EVERY - UNBROKEN),
-        ("shim", WITH_3355, REVIVED | CACHE | UNCOUNTED | LEAKED | STUCK),
+        pytest.param("shim", WITH_3355, REVIVED | CACHE | UNCOUNTED | LEAKED | STUCK, marks=pytest.mark.slow),
     ],
 )
 def test_verdicts(violated, spec, flags, expected):
@@ -69,7 +69,7 @@ def test_verdicts(violated, spec, flags, expected):
         ("tasks", ""),
         ("tasks", WHAT_IFS),
         ("shim", ""),
-        ("shim", f"{WHAT_IFS} --size removals=0"),
+        pytest.param("shim", f"{WHAT_IFS} --size removals=0", marks=pytest.mark.slow),
         pytest.param("shim", f"{WHAT_IFS} --nodes 1 --size touches=0 --size events=2", marks=pytest.mark.slow),
     ],
 )
@@ -91,6 +91,7 @@ def test_fixed_holds(violated, spec, flags):
         (45, STATIC, "no-leaked-allocation"),
     ],
 )
+@pytest.mark.slow
 def test_taking_out_a_past_fix_brings_its_defect_back(violated, ticket, baseline, name):
     assert violated("shim", baseline, name) == set()
     assert violated("shim", f"{baseline} --without YUNIKORN-{ticket}", name) == {name}

@@ -67,6 +67,7 @@ def test_verdicts(search, flags, violated):
 
 
 @pytest.mark.parametrize("symmetry", ["", "--no-symmetry"])
+@pytest.mark.slow
 def test_a_second_pod_changes_nothing_with_or_without_symmetry(search, symmetry):
     assert lengths(search(f"--size touches=1 --size faults=1 --size removals=1 {symmetry}", pods=2)) == ON_V190
 
@@ -106,6 +107,7 @@ def test_a_node_that_returns_gives_the_phantom_without_a_fault(search):
 
 
 @pytest.mark.parametrize(("faults", "steps"), [(2, 7), (0, 8)])
+@pytest.mark.slow
 def test_depth_6_misses_the_phantom_and_points_to_a_command_that_finds_it(cli, faults, steps):
     bounded = cli(*command(f"--depth 6 --size faults={faults}", [PHANTOM]))
     assert bounded.status == 0
