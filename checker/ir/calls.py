@@ -7,7 +7,19 @@ from functools import cache
 from types import CodeType
 from typing import Any
 
-from checker.ir import expressions, exprs, loops, notes, operators, places, returns, sets, statements
+from checker.ir import (
+    expressions,
+    exprs,
+    intrinsics,
+    loops,
+    notes,
+    operators,
+    places,
+    queues,
+    returns,
+    sets,
+    statements,
+)
 from checker.ir.builder import Builder, Join, usable
 from checker.ir.frame import Frame
 from checker.ir.nodes import Halt, Size
@@ -83,6 +95,8 @@ def inline(
         function, args = function.__func__, [wrap(function.__self__), *args]
     if not inspect.isfunction(function):
         raise ModelError(f"a model cannot call a {type(function).__name__}", "Use a plain `def`, with no decorator.")
+    if lowering := intrinsics.lowering_of(function):
+        return lowering(builder, *args, **keywords) or NONE
     function = chosen(function, caller)
     if builder.calls >= MAX_CALL_DEPTH:
         raise ModelError(f"{function.__name__} may call itself without end", "Use a `for` loop, or one step a turn.")
@@ -211,6 +225,6 @@ _METHODS: dict[type, dict[str, Callable[..., Value | None]]] = {
         "clear": sets.clear,
         "copy": sets.copy,
     },
-    QueueShape: {"push": places.push, "peek": places.peek, "pop": places.pop, "clear": places.clear},
+    QueueShape: queues.METHODS,
     MapShape: {},
 }

@@ -244,3 +244,8 @@ def arithmetic(operator: ast.operator, left: Value, right: Value) -> Value:
             "this arithmetic could leave 64 bits", "Use smaller constants, or give the fields smaller ranges."
         )
     return Static(result.value) if isinstance(result, Const) else Scalar(result, magnitude=magnitude)
+
+
+def in_place(builder: Builder, operator: ast.operator, left: Value, right: Value) -> Value:
+    """What `left += right` and its like assign."""
+    return arithmetic(operator, left, right)

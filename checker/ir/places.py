@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 from checker.ir import exprs, sets
@@ -246,28 +245,3 @@ def are_equal(builder: Builder, left: Place, right: Place) -> Expr:
         )
         builder.block[start:] = [Scope(hint, builder.block[start:])]
     return exprs.negate(load(builder, differ).expr)
-
-
-def push(builder: Builder, queue: Place, item: Value) -> None:
-    end = load(builder, length(queue))
-    assign(builder, length(queue), Scalar(exprs.binary("add", end.expr, exprs.integer(1))))
-    assign(builder, slot(queue, end.expr), item)
-
-
-def peek(builder: Builder, queue: Place) -> Value:
-    builder.stop_if(exprs.binary("eq", load(builder, length(queue)).expr, exprs.integer(0)), Halt.ERROR)
-    return read(builder, slot(queue, exprs.integer(0)))
-
-
-def pop(builder: Builder, queue: Place) -> Value:
-    """Items move up and the last slot is reset, so that equal queues have equal cells."""
-    assert isinstance(queue.shape, QueueShape)
-    item = peek(builder, queue)
-    slots = [slot(queue, exprs.integer(position)) for position in range(slots_of(queue.shape))]
-    for target, source in pairwise(slots):
-        copy_into(builder, target, source)
-    clear(builder, slots[-1])
-    count = length(queue)
-    assert isinstance(count.tree, Var)
-    store(builder, count.tree, count.index, exprs.binary("sub", load(builder, count).expr, exprs.integer(1)))
-    return item

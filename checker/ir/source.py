@@ -24,6 +24,9 @@ class _File(NamedTuple):
 
 
 def definition_of(function: Function) -> ast.FunctionDef:
+    if derived := getattr(function, "_syntax", None):  # compiled from this tree, with the lines of what it came from
+        assert isinstance(derived, ast.FunctionDef)
+        return derived
     code, file = function.__code__, _file_of(function)
     key = code.co_name, code.co_firstlineno
     if key not in file.definitions:

@@ -56,11 +56,13 @@ def _run(frame: Frame, node: ast.stmt) -> None:
             if isinstance(held, Carried) and isinstance(held.place.shape, IntShape) and isinstance(operator, ast.Add):
                 loops.increase(builder, held.place, amount)
             else:
-                frame.set(name, operators.arithmetic(operator, frame.get(name), amount))
+                frame.set(name, operators.in_place(builder, operator, frame.get(name), amount))
         case ast.AugAssign(target, operator, value):
             place = _target(frame, target)
             old = places.read(builder, place)
-            places.assign(builder, place, operators.arithmetic(operator, old, expressions.evaluate(frame, value)))
+            places.assign(
+                builder, place, operators.in_place(builder, operator, old, expressions.evaluate(frame, value))
+            )
         case ast.If(test, then, otherwise):
             condition = expressions.condition(frame, test)
             builder.branches.update(_ways_out(frame, node, condition))

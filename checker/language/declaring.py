@@ -66,3 +66,9 @@ def checked_import(text: str) -> tuple[str, str]:
     if not found:
         raise ModelError(f"{text!r} is not a Go import", 'Give a path, or a name and a path: "v1 k8s.io/api/core/v1".')
     return found[1] or "", found[2]
+
+
+def is_strong(fair: object) -> bool:
+    if fair not in ("weak", "strong"):
+        raise ModelError(f"`fair` cannot be {fair!r}", 'Give "weak" or "strong". An environment action is never fair.')
+    return fair == "strong"

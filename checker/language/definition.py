@@ -64,6 +64,8 @@ class Action:
     is_spare: bool = False
     # Where it was added to the spec.
     site: Site | None = None
+    # Owed a turn if it is enabled again and again, and not only if it stays enabled.
+    is_strongly_fair: bool = False
 
     def exists(self) -> bool:
         """In the run that is active."""
@@ -195,6 +197,10 @@ class Definition:
     compiler: Callable[["Definition", Config], "Definition"] | None = None
     # In what a compiler wrote: the definition that it started from.
     compiled_from: "Definition | None" = None
+    # For a spec with processes: adds their state and their steps to the definition.
+    expander: Callable[["Definition", Config], "Definition"] | None = None
+    # In what that wrote: the definition that it started from.
+    expanded_from: "Definition | None" = None
 
     def __post_init__(self) -> None:
         for name in (known.name for known in fields(self)):
@@ -206,6 +212,8 @@ class Definition:
         return next(iter(self.revisions))
 
     def instantiate(self, config: Config) -> "Definition":
+        if self.expander:
+            return self.expander(self.expanded_from or self, config)
         return self.compiler(self.compiled_from or self, config) if self.compiler else self
 
     def configure(

@@ -52,7 +52,8 @@ def marked(system: System, signatures: Sequence[Signature]) -> System:
             probes[plain_name(checked)] = replace(checked, name=plain_name(checked))
     for position, known in enumerate(signatures):
         probes[probe_name(position)] = _never(probe_name(position), known)
-    spec = replace(spec, state=state, properties=properties, probes=probes, marks=marks, signatures=(), compiler=None)
+    spec = replace(spec, state=state, properties=properties, probes=probes, marks=marks, signatures=())
+    spec = replace(spec, compiler=None, expander=None)
     config = system.config
     return System(spec, spec.configure(config.revision, config.added, config.removed, config.sizes))
 

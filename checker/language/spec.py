@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 from checker.language import replacements
 from checker.language.amendments import Amendable
@@ -21,6 +21,7 @@ from checker.language.declaring import (
     checked_revisions,
     checked_sizes,
     every_change,
+    is_strong,
 )
 from checker.language.definition import (
     FIXED,
@@ -219,10 +220,15 @@ class Spec(Amendable):
         self._amend(lanes={**self._definition.lanes, **{action.__name__: name for action in actions}})
 
     def action(
-        self, *, go: str = "", only_with: Change | None = None, only_without: Change | None = None
+        self,
+        *,
+        go: str = "",
+        only_with: Change | None = None,
+        only_without: Change | None = None,
+        fair: Literal["weak", "strong"] = "weak",
     ) -> Callable[[F], F]:
         """A step that the system takes by itself. `go` names the code it stands for."""
-        return self._action(True, go, only_with, only_without)
+        return self._action(True, go, only_with, only_without, is_strong(fair))
 
     def environment(
         self, *, go: str = "", only_with: Change | None = None, only_without: Change | None = None
@@ -318,7 +324,7 @@ class Spec(Amendable):
             raise ModelError(f"{what} is not an action of {self.name}", suggest(wanted, self._definition.actions))
 
     def _action(
-        self, internal: bool, go: str, only_with: Change | None, only_without: Change | None
+        self, internal: bool, go: str, only_with: Change | None, only_without: Change | None, strong: bool = False
     ) -> Callable[[F], F]:
         check_type(go, str, "`go`")
         for change in (only_with, only_without):
@@ -330,7 +336,9 @@ class Spec(Amendable):
             actions = self._definition.actions
             if name in actions:
                 raise ModelError(f"{self.name} already has an action {name}")
-            action = Action(name, function, internal, go, only_with, only_without, site=calling_site())
+            action = Action(
+                name, function, internal, go, only_with, only_without, site=calling_site(), is_strongly_fair=strong
+            )
             self._amend(actions={**actions, name: action})
             return function
 
