@@ -108,6 +108,8 @@ def shape_of(hint: Any, name: str) -> Shape:
     if get_origin(hint) is Annotated:
         hint, *markers = get_args(hint)
     origin, arguments = get_origin(hint), get_args(hint)
+    if given := [marker for marker in markers if isinstance(marker, Shape)]:  # in a generated record
+        return given[0]
     if hint is bool:
         return BoolShape()
     if hint is int:

@@ -95,6 +95,16 @@ class Queue(Generic[T]):
     def clear(self) -> None:
         self._items.clear()
 
+    def __getitem__(self, position: int) -> T:
+        return self._items[_position(position)]
+
+    def __setitem__(self, position: int, item: T) -> None:
+        self[position]  # a position that is not there comes before an item that does not fit
+        self._items[position] = self._checked(item)
+
+    def __delitem__(self, position: int) -> None:
+        del self._items[_position(position)]
+
     def __len__(self) -> int:
         return len(self._items)
 
@@ -106,3 +116,9 @@ class Queue(Generic[T]):
 
     def __repr__(self) -> str:
         return repr(self._items)
+
+
+def _position(position: int) -> int:
+    if not isinstance(position, int):
+        raise ModelError(f"a position in a queue is an int, not {position!r}", "Take one item at a time.")
+    return position
