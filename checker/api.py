@@ -39,10 +39,11 @@ class Result:
 
 def verify(spec: Spec | str | PathLike[str], **flags: Unpack[Flags]) -> Result:
     """Check a spec, given as an object, an installed name or a file. A mistake raises CheckError."""
+    from checker.loading import selection
     from checker.presentation import documents, run_text
-    from checker.results import checking, guarding, selection
-    from checker.results.exploring import Engine, Options, available_cores
     from checker.results.verdicts import Status, status_of
+    from checker.runs import checking, guarding
+    from checker.runs.exploring import Engine, Options, available_cores
 
     _check_flags(flags, [engine.value for engine in Engine])
     specs = [selection.checked(spec._definition)] if isinstance(spec, Spec) else selection.load(str(spec))
@@ -58,7 +59,7 @@ def verify(spec: Spec | str | PathLike[str], **flags: Unpack[Flags]) -> Result:
         flags.get("depth"), Engine(flags.get("engine", "both")), flags.get("symmetry", True), available_cores()
     )
     if flags.get("prove"):
-        from checker.results.proving import prove
+        from checker.runs.proving import prove
 
         run = prove(system, options)
     elif flags.get("only_new"):

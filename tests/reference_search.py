@@ -13,10 +13,10 @@ from checker.ir.nodes import Halt
 from checker.language.definition import Kind
 from checker.language.effects import BoundExceeded
 from checker.language.errors import InternalError
-from checker.results import confirm
-from checker.results.checking import check
-from checker.results.exploring import Engine, Options, conclude, start_search
 from checker.results.verdicts import Verdict
+from checker.runs import confirm
+from checker.runs.checking import check
+from checker.runs.exploring import Engine, Options, conclude, start_search
 
 _MEMORY = 2 << 30
 

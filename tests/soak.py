@@ -25,8 +25,8 @@ from checker import ModelError, Queue
 from checker.engines.native.layout import Layout
 from checker.engines.native.locality import locality
 from checker.ir.lower import lower
-from checker.results.exploring import Options, available_cores
-from checker.results.selection import Selection, configure, load
+from checker.loading.selection import Selection, configure, load
+from checker.runs.exploring import Options, available_cores
 
 MAX_DEPTH = 6
 Z3_DEPTH, Z3_EFFORT = 4, 60_000

@@ -9,16 +9,17 @@ from checker.cli import output, selecting
 from checker.language.errors import UsageError
 from checker.language.shapes import Record
 from checker.language.system import Step, System
+from checker.loading import selection
+from checker.loading.selection import Skipped
 from checker.presentation import documents, junit, matrix_text, replay_text, run_text, specs_text, text
-from checker.results import selection, trace_file
-from checker.results.checking import check_all, run_each
-from checker.results.exploring import Options
-from checker.results.guarding import check_only_new
-from checker.results.matrix import default_varied, matrix
-from checker.results.replay import replay
-from checker.results.selection import Skipped
-from checker.results.simulating import simulate
 from checker.results.verdicts import Run, Status, Verdict, report_status, status_of
+from checker.runs.checking import check_all, run_each
+from checker.runs.exploring import Options
+from checker.runs.guarding import check_only_new
+from checker.runs.matrix import default_varied, matrix
+from checker.runs.simulating import simulate
+from checker.traces import trace_file
+from checker.traces.replay import replay
 
 
 def _verify(arguments: Namespace, verify: Callable[[Sequence[System], Options], list[Run]]) -> Status:
@@ -63,7 +64,7 @@ def _check(arguments: Namespace) -> Status:
 
 
 def _prove(arguments: Namespace) -> Status:
-    from checker.results.proving import prove
+    from checker.runs.proving import prove
 
     return _verify(arguments, lambda systems, options: run_each(systems, partial(prove, options=options)))
 

@@ -9,10 +9,10 @@ from checker.cli import destinations, selecting
 from checker.language.errors import UsageError
 from checker.language.system import Step, System
 from checker.presentation import coverage, exports, go_tests, text
-from checker.results import conformance
-from checker.results.replay import replay
 from checker.results.verdicts import Status, Trace
-from checker.results.walking import walks_of
+from checker.runs import conformance
+from checker.runs.walking import walks_of
+from checker.traces.replay import replay
 
 _WALKS, _STEPS = 10, 1000
 

@@ -8,11 +8,11 @@ from checker.cli import destinations, output, selecting
 from checker.language.definition import Definition
 from checker.language.errors import UsageError, printable, suggest
 from checker.language.findings import Finding, worst_first
+from checker.loading import selection
 from checker.presentation import findings as presentation
 from checker.presentation.rendering import MARK
 from checker.presentation.text import Line
 from checker.presentation.wording import listing
-from checker.results import selection
 from checker.results.verdicts import Status
 
 

@@ -10,10 +10,10 @@ from checker.cli import output
 from checker.language.definition import Definition
 from checker.language.errors import UsageError, printable
 from checker.language.system import System
-from checker.results import selection
-from checker.results.exploring import Engine, Options, available_cores
-from checker.results.selection import Selection, Skipped
-from checker.results.trace_file import TraceFile
+from checker.loading import selection
+from checker.loading.selection import Selection, Skipped
+from checker.runs.exploring import Engine, Options, available_cores
+from checker.traces.trace_file import TraceFile
 
 
 def load_specs(arguments: Namespace, default: Callable[[], list[str]]) -> list[Definition]:

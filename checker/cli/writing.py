@@ -9,9 +9,9 @@ from checker.cli import destinations, output, selecting
 from checker.language.errors import UsageError
 from checker.language.system import System
 from checker.presentation import pages, report, text
-from checker.results.comparison import comparison
-from checker.results.survey import Survey, survey
 from checker.results.verdicts import Status, report_status
+from checker.runs.comparison import comparison
+from checker.runs.survey import Survey, survey
 
 
 def write_docs(arguments: Namespace) -> Status:

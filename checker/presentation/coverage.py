@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from checker.language.errors import Site
 from checker.presentation.text import Line, paragraph
 from checker.presentation.wording import configuration_text, count
-from checker.results.walking import Walks
+from checker.runs.walking import Walks
 
 
 def coverage_text(walks: Walks) -> Iterator[Line]:

@@ -5,12 +5,12 @@ from dataclasses import asdict
 from typing import Any
 
 from checker.language.definition import Definition
+from checker.loading.selection import Skipped
 from checker.presentation.wording import culprit_json
 from checker.results.clauses import false_clause
-from checker.results.replay import Replay
-from checker.results.selection import Skipped
-from checker.results.trace_file import configuration_json, steps_json
 from checker.results.verdicts import Outcome, Run, Verdict
+from checker.traces.replay import Replay
+from checker.traces.trace_file import configuration_json, steps_json
 
 Document = dict[str, Any]
 

@@ -11,9 +11,9 @@ from checker.language.shapes import ChoiceShape, IntShape, QueueShape, SetShape
 from checker.language.system import Move, System
 from checker.presentation import columns, wording
 from checker.presentation.rendering import MARK
-from checker.results.replay import Violation
-from checker.results.schema import Keyed, Schema, schema_of
 from checker.results.verdicts import Trace
+from checker.traces.replay import Violation
+from checker.traces.schema import Keyed, Schema, schema_of
 
 _NOTE_WIDTH = 60
 # itf-py can read neither the tag None nor an empty tuple in a variant, which is what Quint writes.

@@ -13,13 +13,13 @@ from checker.language.errors import InternalError, ModelError, UsageError
 from checker.language.system import System
 from checker.presentation import columns, own_go, wording
 from checker.presentation.rendering import MARK, MARK_WITHIN, go_name, render, template_error
-from checker.results import confirm
-from checker.results.conformance import Suite
-from checker.results.replay import Violation
-from checker.results.schema import flat
-from checker.results.trace_file import configuration_json, steps_json
 from checker.results.verdicts import Trace
-from checker.results.walking import Walks
+from checker.runs import confirm
+from checker.runs.conformance import Suite
+from checker.runs.walking import Walks
+from checker.traces.replay import Violation
+from checker.traces.schema import flat
+from checker.traces.trace_file import configuration_json, steps_json
 
 _COMMAND, _DRIVER = "command.j2", "driver"
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from xml.etree.ElementTree import Element, indent, tostring
 
 from checker.language.errors import printable
+from checker.loading.selection import Skipped
 from checker.presentation import wording
 from checker.presentation.defects import has_come_back
 from checker.presentation.run_text import comeback_text, counterexample
 from checker.presentation.scope_text import scope_text, warnings_text
 from checker.presentation.text import Line
-from checker.results.selection import Skipped
 from checker.results.verdicts import Outcome, Run, Verdict
 
 # Each total, with the element that it counts.

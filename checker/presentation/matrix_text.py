@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from checker.language.findings import worst_first
 from checker.presentation import wording
 from checker.presentation.text import Line, paragraph
-from checker.results.matrix import Matrix
 from checker.results.verdicts import Outcome, Verdict
+from checker.runs.matrix import Matrix
 
 
 def matrix_text(matrix: Matrix) -> Iterator[Line]:

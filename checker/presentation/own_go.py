@@ -9,7 +9,7 @@ from checker.language.definition import Action, Clause, Definition, GoCode, Kind
 from checker.language.errors import ModelError, Site, UsageError
 from checker.language.namesakes import is_shipped
 from checker.language.system import System
-from checker.results.schema import flat
+from checker.traces.schema import flat
 
 
 def values(system: System, folder: Path, actions: Iterable[Action], properties: Sequence[Property]) -> dict[str, Any]:

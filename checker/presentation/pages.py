@@ -15,8 +15,8 @@ from checker.language.lifecycle import Lifecycle
 from checker.language.system import System
 from checker.presentation import text, wording
 from checker.presentation.rendering import MARK, render
-from checker.results.survey import Survey
 from checker.results.verdicts import Outcome, Run, Verdict
+from checker.runs.survey import Survey
 
 INDEX, FOLDER, FINDINGS = "invariants.md", "invariants", "findings.md"
 _BUILT_IN = built_in_properties(has_services=True)

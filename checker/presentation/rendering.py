@@ -10,7 +10,7 @@ import jinja2
 
 from checker.language.errors import CheckError, ModelError, Site, printable
 from checker.presentation import wording
-from checker.results.schema import flat
+from checker.traces.schema import flat
 
 # Near the start of every file that is written, so that it is known to be safe to write again.
 MARK = "Written by shimcheck."

@@ -8,7 +8,7 @@ from checker.language.shapes import Record
 from checker.presentation import wording
 from checker.presentation.text import Line, last_state_text, mismatch_text, paragraph
 from checker.presentation.wording import count
-from checker.results.replay import Replay
+from checker.traces.replay import Replay
 
 
 def replay_text(result: Replay, steps: Sequence[Sequence[Line]], last: Record, compared_states: bool) -> Iterator[Line]:

@@ -11,9 +11,9 @@ from checker.language.lifecycle import Lifecycle
 from checker.language.shapes import label
 from checker.presentation import frames, wording
 from checker.presentation.rendering import render
-from checker.results.comparison import Comparison, causes
-from checker.results.effects import smallest_repairs, what_ifs_of
 from checker.results.verdicts import Outcome, Run, Verdict
+from checker.runs.comparison import Comparison, causes
+from checker.runs.effects import smallest_repairs, what_ifs_of
 
 # Each distinct trace as JSON, with its place in the page's list. Many runs and properties share one.
 _Traces = dict[str, int]

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from checker.language.findings import Finding
+from checker.loading.selection import Skipped
 from checker.presentation import wording
 from checker.presentation.defects import Defect, by_trace, defects_of, has_come_back
 from checker.presentation.scope_text import scope_text, warnings_text
 from checker.presentation.text import WIDTH, Line, ending_text, packed, paragraph, skipped_text, trace_text
 from checker.presentation.wording import count, listing
 from checker.results.clauses import false_clause
-from checker.results.selection import Skipped
 from checker.results.verdicts import Outcome, Run, Status, Verdict, status_of
 
 # Traces of known findings are left out until the whole output has no more lines than this.

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from checker.language.shapes import Record
 from checker.language.system import Step, System
+from checker.loading.selection import Skipped
 from checker.presentation import columns, wording
-from checker.results.replay import Mismatch
-from checker.results.selection import Skipped
 from checker.results.verdicts import Outcome, Trace
+from checker.traces.replay import Mismatch
 
 WIDTH = 100
 

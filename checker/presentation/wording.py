@@ -11,10 +11,10 @@ from checker.language.findings import Finding
 from checker.language.shapes import Record, label
 from checker.language.system import Arguments, Move, System
 from checker.results.clauses import FalseClause
-from checker.results.effects import effects_of
-from checker.results.matrix import Matrix
-from checker.results.schema import Difference, differences
 from checker.results.verdicts import Outcome, Run, Verdict
+from checker.runs.effects import effects_of
+from checker.runs.matrix import Matrix
+from checker.traces.schema import Difference, differences
 
 
 def count(number: int, noun: str) -> str:

@@ -1,1 +1,1 @@
-"""Verdicts and traces, derived from what the engines found."""
+"""Verdicts and their traces, and what can be read from them."""

@@ -1,6 +1,6 @@
 """Random specs, as source text. `writer` has the grammar; `families` and `edges` aim it for the soak test."""
 
-from checker.results.selection import Selection, configure, load
+from checker.loading.selection import Selection, configure, load
 from random_models.writer import HEADER, Missing, Writer
 
 __all__ = ["HEADER", "Missing", "Writer", "source", "system_of", "write_spec"]

@@ -1,0 +1,1 @@
+"""Finds specs, and runs the files that declare them."""

@@ -1,0 +1,1 @@
+"""Runs the engines on a spec, and confirms on CPython what they found."""

@@ -1,0 +1,152 @@
+"""Runs the explorer and turns what it found into verdicts."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum
+from functools import partial
+
+from checker.engines.native.memory import default_limit
+from checker.engines.native.program import Program
+from checker.engines.native.search import Cut, Limits, Progress, Search
+from checker.engines.native.steps import Slots
+from checker.ir.nodes import Model
+from checker.language.definition import Kind, Property
+from checker.language.shapes import Domain
+from checker.language.system import System
+from checker.results.verdicts import Counts, Outcome, Run, Stats, Verdict
+from checker.runs import confirm
+from checker.runs.audit import audit
+
+_STATES_TO_AUDIT_FROM = 500
+
+
+class Engine(Enum):
+    EXPLORE = "explore"
+    Z3 = "z3"
+    BOTH = "both"
+
+
+@dataclass(frozen=True)
+class Options:
+    depth: int | None = None
+    engine: Engine = Engine.BOTH
+    symmetry: bool = True
+    workers: int = 1
+    max_memory: int | None = None
+    on_progress: Callable[[str, Progress], None] = lambda name, progress: None
+    # On the clock of time.monotonic.
+    deadline: float | None = None
+    stats: bool = False
+    audit: bool = True
+
+    def symmetric(self, model: Model) -> list[Domain]:
+        return [sort for sort in model.sorts if self.symmetry and len(sort) > 1 and sort not in model.asymmetric]
+
+    def limits(self) -> Limits:
+        return Limits(self.depth, self.workers, self.max_memory or default_limit(), self.deadline)
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def start_search(system: System, model: Model, options: Options) -> Search:
+    only_graph = all(checked.kind.needs_graph for checked in system.properties)
+    program = Program(model, [] if only_graph else options.symmetric(model))
+    return Search(program, system.initial(), len(system.moves), options.limits())
+
+
+def explore(system: System, model: Model, options: Options) -> Run:
+    search = start_search(system, model, options)
+    search.run(partial(options.on_progress, system.spec.name))
+    return conclude(system, search, options)
+
+
+def audit_start(system: System, model: Model, options: Options) -> int:
+    """For a run that keeps no states: the audit of a short search, since the lowering is the same."""
+    if not options.audit:
+        return 0
+    search = start_search(system, model, options)
+    search.run(lambda progress: None, _STATES_TO_AUDIT_FROM)
+    if search.cut is Cut.INTERRUPT:
+        raise KeyboardInterrupt
+    return audit(system, search)
+
+
+def conclude(system: System, search: Search, options: Options) -> Run:
+    if search.error is not None:
+        confirm.raise_error(system, confirm.trace_to(system, search, search.error))
+    run = Run(system, options.depth, [], search.complete, covered_depth=search.covered_depth)
+    if options.audit and search.cut is not Cut.INTERRUPT:
+        run.audited_states = audit(system, search)
+    symmetric = [sort.name for sort in search.program.sorts]
+    run.counts = Counts(search.visited.count, search.transitions, search.states_by_depth, symmetric)
+    if options.stats:
+        run.stats = Stats(round(search.seconds, 3), 8 * search.program.layout.words, search.visited.size_in_bytes)
+    run.interrupted = search.cut is Cut.INTERRUPT
+    doubt = run.cut_short = cut_short(search.cut.value, run.covered_depth) if search.cut else ""
+    if (state := search.first(Slots.BOUND)) is not None:
+        run.complete = False
+        doubt = doubt or confirm.exceeded_bound(system, confirm.trace_to(system, search, state))
+    outcomes = {checked: unbroken(checked, run, doubt) for checked in system.properties}
+    for checked in system.properties:
+        if (state := search.first(checked)) is not None:
+            outcomes[checked] = confirm.finding(system, checked, confirm.trace_to(system, search, state))
+
+    if options.symmetry:
+        asymmetric = search.program.model.asymmetric.items()
+        run.notes += [f"Symmetry is off for {sort}: {why}." for sort, why in asymmetric if len(sort) > 1]
+    if not search.cut:
+        if idle := [action.name for action in system.actions if search.first(action) is None and not action.is_spare]:
+            run.notes.append(f"Never enabled in this search: {', '.join(idle)}.")
+        fired = {action.function for action in system.actions if search.first(action) is not None}
+        for checked in system.properties:
+            if checked.name not in system.spec.probes and all(
+                clause.on and clause.on not in fired for clause in checked.clauses
+            ):
+                run.notes.append(f"{checked.name} is vacuous: this search takes none of the steps that it is about.")
+        if any(checked.kind.needs_graph for checked in system.properties):
+            outcomes |= _whole_runs(run, search, options)
+    run.outcomes = list(outcomes.values())
+    return run
+
+
+def _whole_runs(run: Run, search: Search, options: Options) -> dict[Property, Outcome]:
+    """What the graph adds: violations, and the properties that there was no room or time for."""
+    from checker.runs.liveness import Liveness  # only these properties need numpy
+
+    system = run.system
+    # Fairness is owed to each member by name, so renamed states must stay apart.
+    if search.is_reduced:
+        search = Search(search.program, system.initial(), len(system.moves), options.limits(), reduced=False)
+        search.run(partial(options.on_progress, system.spec.name))
+        run.notes.append(f"Progress is checked without symmetry, on {search.visited.count:,} states.")
+    liveness = Liveness(system, search, options.depth, options.deadline)
+    cut = search.cut or liveness.run()
+    run.notes += liveness.notes
+    outcomes = {checked: outcome for checked, outcome in liveness.settled.items() if outcome}
+    for checked in system.properties:
+        if checked.kind.needs_graph and checked not in liveness.settled:
+            assert cut is not None
+            run.interrupted = cut is Cut.INTERRUPT
+            run.cut_short = f"{cut.value} in the search for cycles"
+            outcomes[checked] = Outcome(checked, Verdict.INCONCLUSIVE, reason=run.cut_short)
+    return outcomes
+
+
+def unbroken(checked: Property, run: Run, doubt: str) -> Outcome:
+    """The outcome of a property for which the search found nothing."""
+    if doubt:
+        return Outcome(checked, Verdict.INCONCLUSIVE, reason=doubt)
+    assert run.complete or run.covered_depth == run.depth
+    if checked.kind is not Kind.SOMETIMES:
+        return Outcome(checked, Verdict.HOLDS if run.complete else Verdict.HOLDS_TO_DEPTH)
+    if run.complete:
+        return Outcome(checked, Verdict.VIOLATED, reason="it is true in no reachable state")
+    return Outcome(checked, Verdict.INCONCLUSIVE, reason=f"it is not reached within {run.depth} steps")
+
+
+def cut_short(cause: str, covered_depth: int) -> str:
+    covered = f"every trace of up to {covered_depth} steps" if covered_depth >= 0 else "nothing"
+    return f"{cause}; {covered} was checked"

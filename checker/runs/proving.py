@@ -1,0 +1,115 @@
+"""Gives each property the strongest verdict that can be had: proven, else holds at the given size."""
+
+import time
+from dataclasses import replace
+from functools import partial
+
+from checker.engines.native.arrays import unpacked_states
+from checker.engines.native.search import Cut, Search
+from checker.engines.proof import induction
+from checker.engines.proof.certificate import certificate
+from checker.engines.proof.induction import Proof
+from checker.engines.proof.theory import Theory
+from checker.engines.proof.unbounded import obstacle
+from checker.ir.lower import lower
+from checker.language.definition import NEVER_RESTS, Kind, Property
+from checker.language.errors import InternalError
+from checker.language.system import System
+from checker.results.verdicts import Induction, Outcome, Run, Verdict
+from checker.results.warnings import take_warnings
+from checker.runs.exploring import Options, conclude, start_search
+
+# Enough to find short violations and to guess lemmas from, whatever the size.
+SAMPLE_STATES = 150_000
+_PROVABLE = (Kind.ALWAYS, Kind.STEP, Kind.AT_REST)
+
+
+def prove(system: System, options: Options) -> Run:
+    extended = system.extended(lemmas=True)
+    model = lower(extended)
+    search = start_search(extended, model, options)
+    search_on = partial(search.run, partial(options.on_progress, system.spec.name))
+    reason = system.spec.obstacle or obstacle(model)
+    search_on(None if reason else SAMPLE_STATES)
+    proof = stopped = None
+    if not reason and search.cut in (None, Cut.SAMPLE) and search.error is None:
+        provable = (known for known in extended.properties if known.kind in _PROVABLE and known is not NEVER_RESTS)
+        candidates = [checked for checked in provable if search.first(checked) is None]
+        try:
+            theory = Theory(model, system.config.sizes)
+            sample = unpacked_states(search, SAMPLE_STATES)
+            proof = induction.prove(theory, candidates, sample, options.deadline, options.limits().memory)
+        except MemoryError:
+            stopped = Cut.MEMORY
+        except KeyboardInterrupt:
+            stopped = Cut.INTERRUPT
+        if proof and proof.failed and options.deadline is not None and time.monotonic() >= options.deadline:
+            stopped = Cut.TIME
+        if (
+            proof
+            and not stopped
+            and search.cut
+            and any(checked not in proof.proven and search.first(checked) is None for checked in system.properties)
+        ):
+            search_on(None)
+
+    run = conclude(extended, search, options)
+    if search.cut is Cut.SAMPLE:
+        run.cut_short = ""
+    run.outcomes = [_strengthened(outcome, proof, reason) for outcome in run.outcomes]
+    if stopped:
+        run.cut_short, run.interrupted = f"{stopped.value} during the proof", stopped is Cut.INTERRUPT
+        run.outcomes = [
+            outcome
+            if outcome.verdict in (Verdict.PROVEN, Verdict.VIOLATED)
+            else Outcome(outcome.property, Verdict.INCONCLUSIVE, reason=run.cut_short)
+            for outcome in run.outcomes
+        ]
+    for lemma in (outcome for outcome in run.outcomes if outcome.property.name in system.spec.lemmas):
+        if lemma.verdict is not Verdict.PROVEN:
+            why = "is false" if lemma.verdict is Verdict.VIOLATED else "could not be proven"
+            run.notes.append(f"The lemma {lemma.property.name} {why}, so it was not used.")
+    take_warnings(run, system)
+    is_any_proven = any(outcome.verdict is Verdict.PROVEN for outcome in run.outcomes)
+    run.induction = _summary(run, search, proof) if proof and is_any_proven else Induction()
+    return run
+
+
+def _strengthened(outcome: Outcome, proof: Proof | None, obstacle: str | None) -> Outcome:
+    checked = outcome.property
+    if proof and checked in proof.proven:
+        if outcome.verdict is Verdict.VIOLATED:
+            raise InternalError(f"{checked.name} is proven, but the explorer breaks it")
+        return Outcome(checked, Verdict.PROVEN)
+    if outcome.verdict is Verdict.VIOLATED or checked is NEVER_RESTS or not (proof or obstacle):
+        return outcome
+    if checked.kind not in _PROVABLE:
+        obstacle = obstacle or "induction does not apply to this kind of property"
+    why, defeat = (obstacle, None) if obstacle or not proof else proof.failed[checked]
+    reasons = [outcome.reason, f"there is no proof for every size, as {why}"]
+    return replace(outcome, reason="; ".join(filter(None, reasons)), defeat=defeat)
+
+
+def _summary(run: Run, search: Search, proof: Proof) -> Induction:
+    """A proof from contradictory assumptions would show nothing, so that is ruled out here."""
+    if proof.theory.obligations[0] not in proof.possible:
+        raise InternalError("the proof has no initial state")
+    for action in proof.impossible_actions:
+        if search.first(action) is not None:
+            raise InternalError(f"the proof takes {action.name} to be impossible, but the explorer runs it")
+        run.notes.append(f"{action.name} is never enabled, at any size.")
+    config = run.system.config
+    subject = (
+        f"Spec {run.system.spec.name}, revision {config.revision}, changes: {', '.join(config.changes) or 'none'}."
+    )
+    by_hand = [_described(known) for known in proof.proven if known not in run.system.properties]
+    return Induction(
+        lemmas=by_hand + [lemma.summary for lemma in proof.lemmas],
+        hand_written=len(by_hand),
+        satisfiable=[known.action.name for known in proof.possible if known.action],
+        certificate=certificate(proof, subject),
+    )
+
+
+def _described(lemma: Property) -> str:
+    return f"{lemma.name} (from the spec): {lemma.summary}".removesuffix(": ")
