@@ -1,7 +1,9 @@
 """Lowers a whole spec."""
 
+import itertools
 from collections import Counter
 from dataclasses import replace
+from functools import reduce
 
 from checker.ir import calls, exprs, loops, notes, operators, places, sets
 from checker.ir.builder import Builder
@@ -47,12 +49,11 @@ class _Lowering:
         for name, count in Counter(var.name for var in variables).items():
             if count > 1:
                 raise ModelError(f"two fields of the state are both shown as {name}", "Rename one, or drop Embedded.")
-        setup = system.spec.initial
         model = Model(
             tree=self._tree,
             variables=[var for var in variables if var.storage is Storage.STATE],
             transients=[var for var in variables if var.storage is Storage.TRANSIENT],
-            initial=self._routine(setup, None) if setup else Routine([], [], exprs.TRUE),
+            initial=self._initial(),
             actions={action: self._routine(action.function, None) for action in system.actions},
             checks=[
                 Check(known, self._routine(clause.function, known.kind), clause.on, clause.function)
@@ -72,11 +73,28 @@ class _Lowering:
             _find_asymmetry(routine, model.asymmetric)
         return model
 
-    def _routine(self, function: Function, kind: Kind | None, expects_none: bool = False) -> Routine:
+    def _initial(self) -> Routine:
+        routines = [self._routine(setup, None, is_setup=True) for setup in self._system.spec.setups]
+        return Routine(
+            [parameter for routine in routines for parameter in routine.parameters],
+            [statement for routine in routines for statement in routine.body],
+            exprs.TRUE,
+            frozenset(branch for routine in routines for branch in routine.branches),
+        )
+
+    def _parts(self, function: Function, of_step: bool) -> list[Value]:
+        state = Place(self._system.shape, self._tree)
+        states = [replace(state, before=True), state] if of_step else [state]
+        paths = self._system.paths(function, len(states)).values()
+        return [reduce(places.field, path, whole) for path, whole in zip(paths, itertools.cycle(states))]
+
+    def _routine(
+        self, function: Function, kind: Kind | None, is_setup: bool = False, expects_none: bool = False
+    ) -> Routine:
         """`kind` is that of the property, or None for code that changes the state."""
         builder = Builder(pure=kind is not None, sees_transients=kind in (None, Kind.STEP), expects_none=expects_none)
         state = Place(self._system.shape, self._tree)
-        states: list[Value] = [Place(state.shape, state.tree, before=True), state] if kind is Kind.STEP else [state]
+        states = self._parts(function, kind is Kind.STEP)
         parameters, arguments = [], dict[str, Value]()
         for name, shape in self._system.parameters.get(function, {}).items():
             optional = isinstance(shape, ChoiceShape) and shape.optional
@@ -97,36 +115,36 @@ class _Lowering:
                 elif not is_none(value):
                     advice = "It changes the state in place. To disable an action, call require(...)."
                     raise ModelError(f"{function.__name__} returns {describe(value)}", advice)
-                elif function is not self._system.spec.initial:
+                elif not is_setup:
                     for signature, name in self._system.spec.marks.items():
                         if signature.watches(function):
-                            _mark(builder, state, name, signature)
+                            _mark(builder, places.field(state, name), signature, self._parts(signature.predicate, True))
             notes.spare_loops(body)
             loops.check_unordered(builder)
         except ModelError as error:
             raise error._at(site_of(function)) from None
         except sets.NoneFound:
-            return self._routine(function, kind, expects_none=True)
+            return self._routine(function, kind, is_setup, expects_none=True)
         except RecursionError:
             raise ModelError(f"{function.__name__} nests too deeply", "Split it.", site_of(function)) from None
         self._fixed_sizes |= builder.fixed_sizes
         return Routine(parameters, body, result, frozenset(builder.branches))
 
 
-def _mark(builder: Builder, state: Place, name: str, signature: Signature) -> None:
+def _mark(builder: Builder, marks: Place, signature: Signature, states: list[Value]) -> None:
     """Sets a field of the state if the signature is true of the step that has just been lowered."""
 
     def mark_if_struck(flag: Place, *member: Value) -> None:
         builder.pure = True
-        value = calls.inline(builder, signature.predicate, [replace(state, before=True), state, *member], {})
+        value = calls.inline(builder, signature.predicate, [*states, *member], {})
         builder.pure = False
         builder.when(operators.truth(builder, value), lambda: places.assign(builder, flag, Static(True)))
 
     if signature.member is None:
-        mark_if_struck(places.field(state, name))
+        mark_if_struck(marks)
         return
     with builder.loop(domain_of(signature.member[1])) as member:
-        mark_if_struck(places.entry(places.field(state, name), member), Scalar(member))
+        mark_if_struck(places.entry(marks, member), Scalar(member))
     builder.pure = False
 
 

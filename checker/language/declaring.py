@@ -5,8 +5,10 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
+from checker.language.annotations import hints_of, is_domain
+from checker.language.components import leading_parameters
 from checker.language.config import Change
-from checker.language.definition import Function
+from checker.language.definition import Function, site_of
 from checker.language.errors import ModelError
 
 F = TypeVar("F", bound=Function)
@@ -66,6 +68,19 @@ def checked_import(text: str) -> tuple[str, str]:
     if not found:
         raise ModelError(f"{text!r} is not a Go import", 'Give a path, or a name and a path: "v1 k8s.io/api/core/v1".')
     return found[1] or "", found[2]
+
+
+def signature_member(function: Function) -> tuple[str, type] | None:
+    """The name and the type of the parameter after the states, if there is one."""
+    names = list(inspect.signature(function).parameters)
+    if len(names) >= 2:
+        others = names[len(leading_parameters(function, 2)) :]
+        if not others:
+            return None
+        if len(others) == 1 and is_domain(cls := hints_of(function).get(others[0], object)):
+            return others[0], cls
+    advice = "Give it the states before and after, and perhaps one member of a Sort or an Enum."
+    raise ModelError(f"{function.__name__} cannot be a signature", advice, site_of(function))
 
 
 def is_strong(fair: object) -> bool:

@@ -173,8 +173,9 @@ class Definition:
     picture: Callable[[Any], Mapping[str, Sequence[Box]]] | None = None
     # By the name of an action: the goroutine that takes it.
     lanes: Mapping[str, str] = field(default_factory=dict)
-    initial: Function | None = None
-    # The part of `initial` that is not inherited.
+    # What sets up the first state, in turn.
+    setups: tuple[Function, ...] = ()
+    # The one of `setups` that is not inherited.
     own_initial: Function | None = None
     actions: Mapping[str, Action] = field(default_factory=dict)
     properties: Mapping[str, Property] = field(default_factory=dict)

@@ -5,7 +5,7 @@ the member that it happened to. So a new defect behind the same property is stil
 """
 
 import hashlib
-import inspect
+import itertools
 import linecache
 from collections.abc import Sequence
 from dataclasses import replace
@@ -47,37 +47,48 @@ def marked(system: System, signatures: Sequence[Signature]) -> System:
     for checked in system.properties:
         properties[checked.name] = checked
         if excuses := {name: known for known, name in marks.items() if checked.name in known.breaks}:
-            clauses = (replace(known, function=_excused(checked, known.function, excuses)) for known in checked.clauses)
+            clauses = (
+                replace(known, function=_excused(system, checked, known.function, excuses)) for known in checked.clauses
+            )
             properties[checked.name] = replace(checked, clauses=tuple(clauses))
             probes[plain_name(checked)] = replace(checked, name=plain_name(checked))
     for position, known in enumerate(signatures):
-        probes[probe_name(position)] = _never(probe_name(position), known)
+        probes[probe_name(position)] = _never(system, probe_name(position), known)
     spec = replace(spec, state=state, properties=properties, probes=probes, marks=marks, signatures=())
     spec = replace(spec, compiler=None, expander=None)
     config = system.config
     return System(spec, spec.configure(config.revision, config.added, config.removed, config.sizes))
 
 
-def _never(name: str, signature: Signature) -> Property:
-    parameters = ["before", "after", *["_member"] * bool(signature.member)]
-    function = _function(parameters, f"not _predicate({', '.join(parameters)})", {"_predicate": signature.predicate})
+def _parts(system: System, predicate: Function, states: list[str]) -> list[str]:
+    """The source of the leading arguments of a call."""
+    paths = system.paths(predicate, len(states)).values()
+    return [".".join((state, *path)) for path, state in zip(paths, itertools.cycle(states))]
+
+
+def _never(system: System, name: str, signature: Signature) -> Property:
+    states, member = ["before", "after"], ["_member"] * bool(signature.member)
+    arguments = ", ".join(_parts(system, signature.predicate, states) + member)
+    function = _function(states + member, f"not _predicate({arguments})", {"_predicate": signature.predicate})
     function.__annotations__ = {"_member": signature.member[1]} if signature.member else {}
     return Property(name, Kind.STEP, "", tuple(Clause(function, on) for on in signature.on or [None]))
 
 
-def _excused(checked: Property, predicate: Function, excuses: dict[str, Signature]) -> Function:
-    parameters, hints = list(inspect.signature(predicate).parameters), hints_of(predicate)
-    last_state = parameters[checked.kind is Kind.STEP]
+def _excused(system: System, checked: Property, predicate: Function, excuses: dict[str, Signature]) -> Function:
+    states = ["_before", "_state"] if checked.kind is Kind.STEP else ["_state"]
+    hints = {name: hint for name, hint in hints_of(predicate).items() if name in system.parameters[predicate]}
+    parameters = list(system.parameters[predicate])
     tests = [
-        f"{known.member[0]} in {last_state}.{name}"
+        f"{known.member[0]} in _state.{name}"
         if known.member and hints.get(known.member[0]) is known.member[1]
-        else f"bool({last_state}.{name})"
+        else f"bool(_state.{name})"
         for name, known in excuses.items()
     ]
-    is_marked, call = " or ".join(tests), f"_predicate({', '.join(f'{name}={name}' for name in parameters)})"
+    arguments = [*_parts(system, predicate, states), *(f"{name}={name}" for name in parameters)]
+    is_marked, call = " or ".join(tests), f"_predicate({', '.join(arguments)})"
     # The predicate of a deadlock property says that something waits.
     body = f"not ({is_marked}) and {call}" if checked.kind is Kind.DEADLOCK else f"{is_marked} or {call}"
-    function = _function(parameters, body, {"_predicate": predicate})
+    function = _function(states + parameters, body, {"_predicate": predicate})
     function.__annotations__ = hints
     return function
 

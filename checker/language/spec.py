@@ -1,7 +1,6 @@
 """Declaring a spec: the state, the actions and the properties of one thing to check."""
 
 import copy
-import inspect
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -10,7 +9,6 @@ from typing import Any, Literal, Self, TypeVar
 
 from checker.language import replacements
 from checker.language.amendments import Amendable
-from checker.language.annotations import hints_of, is_domain
 from checker.language.config import Change
 from checker.language.declaring import (
     check_type,
@@ -22,6 +20,7 @@ from checker.language.declaring import (
     checked_sizes,
     every_change,
     is_strong,
+    signature_member,
 )
 from checker.language.definition import (
     FIXED,
@@ -42,14 +41,6 @@ from checker.language.lifecycle import Lifecycle
 from checker.language.shapes import Record
 
 F = TypeVar("F", bound=Function)
-
-
-def _in_turn(first: Function, second: Function) -> Function:
-    def initial(state: Record) -> None:
-        first(state)
-        second(state)
-
-    return initial
 
 
 class Spec(Amendable):
@@ -196,15 +187,15 @@ class Spec(Amendable):
         That of an extension runs after the one that it inherits.
         """
         checked_function(function)
-        inherited, first = self._definition.initial, self._definition.own_initial
-        if function in (inherited, first):
+        setups, first = self._definition.setups, self._definition.own_initial
+        if function in setups[-1:]:
             return function
         if first:
             raise ModelError(
                 f"{self.name} already has an initial state, from {first.__name__} at {site_of(first).short}",
                 "Mark one function, and call the other from it.",
             )
-        self._amend(initial=_in_turn(inherited, function) if inherited else function, own_initial=function)
+        self._amend(setups=(*setups, function), own_initial=function)
         return function
 
     def picture(self, function: F) -> F:
@@ -307,11 +298,7 @@ class Spec(Amendable):
             self._check_action(action)
 
         def register(function: F) -> F:
-            parameters = list(inspect.signature(checked_function(function)).parameters)
-            member = (parameters[2], hints_of(function).get(parameters[2], object)) if len(parameters) == 3 else None
-            if len(parameters) != 2 and not (member and is_domain(member[1])):
-                advice = "Give it the states before and after, and perhaps one member of a Sort or an Enum."
-                raise ModelError(f"{function.__name__} cannot be a signature", advice, site_of(function))
+            member = signature_member(checked_function(function))
             signature = Signature(finding, function, tuple(breaks), tuple(on), member)
             self._amend(signatures=(*self._definition.signatures, signature))
             return function

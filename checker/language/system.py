@@ -3,18 +3,19 @@
 import copy
 import inspect
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from checker.language import limits
 from checker.language.annotations import domain_of, hints_of, record_shape, shape_of
+from checker.language.components import Path, component_paths, parts_of
 from checker.language.config import Config
 from checker.language.definition import NEVER_RESTS, Action, Definition, Function, Kind, Property, Signature, site_of
 from checker.language.effects import BoundExceeded, Disabled, narration
 from checker.language.errors import ModelError, raised_in_model
-from checker.language.shapes import Domain, Record, ScalarShape
+from checker.language.shapes import Domain, Record, RecordShape, ScalarShape
 
 Parameters = dict[str, ScalarShape]
 Arguments = dict[str, Any]
@@ -47,6 +48,7 @@ class System:
         self.spec, self.config = spec.instantiate(config), config
         # By a predicate and its bound parameters: every value of the others.
         self._choices: dict[tuple[object, ...], list[Arguments]] = {}
+        self._paths: dict[Function, dict[str, Path]] = {}
         self._select(names)
 
     def _select(self, names: Iterable[str] | None) -> None:
@@ -58,16 +60,33 @@ class System:
             self.shape = record_shape(spec.state)
             self.actions = [action for action in spec.actions.values() if action.exists()]
             self._existing = set(self.actions)
-            self.parameters = {action.function: _parameters(action.function, 1) for action in spec.actions.values()}
+            self.parameters = {
+                action.function: self._parameters(action.function, 1) for action in spec.actions.values()
+            }
             for known in self.properties:
                 for clause in known.predicates:
                     states = 2 if known.kind is Kind.STEP else 1
-                    self.parameters[clause.function] = _parameters(clause.function, states)
+                    self.parameters[clause.function] = self._parameters(clause.function, states)
                     if clause.on is not None:
                         self._check_shared_parameters(clause.function, clause.on)
                 for condition in filter(None, (known.when, known.assuming)):
                     self._check_shared_parameters(condition, known.clauses[0].function, complete=True)
         limits.check_size(self.shape, [shapes.values() for shapes in self.parameters.values()])
+
+    def _parameters(self, function: Function, states: int) -> Parameters:
+        return _parameters(function, len(self.paths(function, states)))
+
+    def paths(self, function: Function, states: int) -> dict[str, Path]:
+        """The part of the state that each leading parameter of a function stands for."""
+        if function not in self._paths:
+            with self.config.activate():
+                self._paths[function] = component_paths(self.spec.state, function, states)
+        return self._paths[function]
+
+    def parts(self, function: Function, states: Sequence[Record]) -> Sequence[Record]:
+        """What a function is called with before its other arguments."""
+        paths = self.paths(function, len(states))
+        return parts_of(states, paths) if len(paths) > len(states) or any(paths.values()) else states
 
     def _check_shared_parameters(self, predicate: Function, action: Function, complete: bool = False) -> None:
         for name, shape in self.parameters[predicate].items():
@@ -110,9 +129,10 @@ class System:
     def initial(self) -> Record:
         with self.config.activate():
             state = self.spec.state()
-            if self.spec.initial is not None:
+            for setup in self.spec.setups:
+                parts = self.parts(setup, [state])
                 try:
-                    self.spec.initial(state)
+                    setup(*parts)
                 except (Exception, SystemExit) as error:
                     raise raised_in_model(error, "The initial state cannot be built.") from None
             self.shape.reset_transients(state)
@@ -135,7 +155,7 @@ class System:
         token = narration.set(notes)
         try:
             with self.config.activate():
-                move.action.function(after, **move.args)
+                move.action.function(*self.parts(move.action.function, [after]), **move.args)
         except Disabled:
             return None
         except BoundExceeded:
@@ -153,12 +173,13 @@ class System:
         """The members to which a known finding happens in a step. For one that is not about a member, [None]."""
         if not signature.watches(move.action.function):
             return []
+        parts = self.parts(signature.predicate, [before, after])
         try:
             with self.config.activate():
                 if signature.member is None:
-                    return [None] * bool(signature.predicate(before, after))
+                    return [None] * bool(signature.predicate(*parts))
                 members = domain_of(signature.member[1]).members
-                return [member for member in members if signature.predicate(before, after, member)]
+                return [member for member in members if signature.predicate(*parts, member)]
         except (Exception, SystemExit) as error:
             raise raised_in_model(error, f"This happened in {signature.predicate.__name__}, at {move}.") from None
 
@@ -226,10 +247,11 @@ class System:
         key = (predicate, *bound)
         if key not in self._choices:
             self._choices[key] = list(assignments({name: parameters[name] for name in parameters if name not in bound}))
+        parts = self.parts(predicate, states)
         try:
             with self.config.activate():
                 # No early exit: an error must not depend on which member comes first.
-                found = [args for args in self._choices[key] if bool(predicate(*states, **bound, **args)) is wanted]
+                found = [args for args in self._choices[key] if bool(predicate(*parts, **bound, **args)) is wanted]
         except (Exception, SystemExit) as error:
             raise raised_in_model(error, f"This happened in {predicate.__name__}.") from None
         return bound | found[0] if found else None
@@ -243,16 +265,15 @@ class System:
         return {name: shapes[name].to_json(value) for name, value in move.args.items()}
 
 
-def _parameters(function: Function, states: int) -> Parameters:
+def _parameters(function: Function, leading: int) -> Parameters:
     try:
         names = list(inspect.signature(function).parameters)
-        if len(names) < states:
-            first = "the state" if states == 1 else "the states before and after"
-            raise ModelError(f"{function.__name__} must take {first} first")
         hints = hints_of(function)
         parameters = {}
-        for name in names[states:]:
+        for name in names[leading:]:
             shape = shape_of(hints[name], name) if name in hints else None
+            if isinstance(shape, RecordShape):
+                raise ModelError(f"the record {name!r} comes after another kind of parameter", "Put records first.")
             if not isinstance(shape, ScalarShape):
                 raise ModelError(
                     f"cannot try every value of the parameter {name!r}",

@@ -32,7 +32,7 @@ def false_clause(system: System, outcome: Outcome) -> FalseClause | None:
         if applies and set(culprit) == set(system.parameters[clause.function]):
             try:
                 with system.config.activate():
-                    if found := _in_call(clause.function, states, culprit, {}):
+                    if found := _in_call(clause.function, [*system.parts(clause.function, states)], culprit, {}):
                         return found
             # A part may fail out of its place, as when it reads a variable that has since changed. The verdict stands.
             except Exception:
