@@ -9,7 +9,7 @@ A loop that can be left early must be a *search*: all its exits do the same, and
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from checker.ir.nodes import (
     Block,
@@ -20,6 +20,7 @@ from checker.ir.nodes import (
     Let,
     Load,
     Op,
+    QueueChange,
     Scope,
     Stop,
     Storage,
@@ -84,7 +85,7 @@ class Effects:
     def exits(self, block: Block) -> Iterator[tuple[Exit, tuple[Store, ...]]]:
         """Each jump out of the loop, with the stores just before it."""
         tail: list[Store] = []
-        for part in block:
+        for part in chain.from_iterable(p.expansion if isinstance(p, QueueChange) else [p] for p in block):
             if isinstance(part, Exit) and part.label not in self._labels:
                 yield part, tuple(tail)
             if not isinstance(part, Store):

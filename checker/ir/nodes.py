@@ -3,9 +3,11 @@
 A member of an enum or a sort is its index, and None is the number of members.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cached_property
 from typing import NamedTuple
 
 from checker.language.definition import Action, Function, Property
@@ -176,11 +178,116 @@ class Stop(NamedTuple):
     why: Halt
 
 
-Statement = Let | Store | Declare | If | For | Scope | Exit | Stop
+class QueueCells(NamedTuple):
+    """One queue: its variables, and the indexes that they share, such as its key in a dict.
+
+    Each of `items` has one more index, the slot. Slots past the length hold the start value, so that equal queues
+    have equal cells.
+    """
+
+    length: Var
+    items: tuple[Var, ...]
+    at: tuple[Expr, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class QueueChange(ABC):
+    """It cannot fail: earlier statements stop the step if there is no room, or no item at the position.
+
+    A queue is read with plain loads. Only an assignment of a whole queue writes it with plain stores.
+    """
+
+    queue: QueueCells
+
+    @cached_property
+    def expansion(self) -> "Block":
+        """The same in loads and stores, for whatever has no rule of its own for queues."""
+        # The length goes last, since it says where a pushed item goes.
+        return [part for var in self.queue.items for part in self.on_items(var)] + self.on_length()
+
+    @abstractmethod
+    def on_items(self, var: Var) -> "Block":
+        """The part of the expansion that writes one of the items' variables."""
+
+    @abstractmethod
+    def on_length(self) -> "Block": ...
+
+    def _slot(self, number: int) -> tuple[Expr, ...]:
+        return (*self.queue.at, Const(number, int))
+
+    def _reset(self, var: Var, slot: int) -> Store:
+        return Store(var, self._slot(slot), Const(var.start, var.type))
+
+    def _count(self) -> Let:
+        return Let(Temp(int), Load(self.queue.length, self.queue.at))
+
+    def _recount(self, operator: str) -> "Block":
+        count = self._count()
+        return [count, Store(self.queue.length, self.queue.at, Op(operator, (count.temp, Const(1, int)), int))]
+
+
+@dataclass(frozen=True, eq=False)
+class Push(QueueChange):
+    item: dict[Var, Expr]
+
+    def on_items(self, var: Var) -> "Block":
+        count = self._count()
+        return [count, Store(var, (*self.queue.at, count.temp), self.item[var])]
+
+    def on_length(self) -> "Block":
+        return self._recount("add")
+
+
+@dataclass(frozen=True, eq=False)
+class Replace(QueueChange):
+    position: Expr
+    item: dict[Var, Expr]
+
+    def on_items(self, var: Var) -> "Block":
+        return [Store(var, (*self.queue.at, self.position), self.item[var])]
+
+    def on_length(self) -> "Block":
+        return []
+
+
+@dataclass(frozen=True, eq=False)
+class Delete(QueueChange):
+    """Later items move up. A pop deletes at the constant 0."""
+
+    position: Expr
+
+    def on_items(self, var: Var) -> "Block":
+        block: Block = []
+        position, last = self.position, var.extents[-1] - 1
+        for slot in range(position.value if isinstance(position, Const) else 0, last):
+            later = Temp(var.type, isinstance(var.shape, ChoiceShape) and var.shape.optional)
+            move: Block = [Let(later, Load(var, self._slot(slot + 1))), Store(var, self._slot(slot), later)]
+            block += (
+                move if isinstance(position, Const) else [If(Op("le", (position, Const(slot, int)), bool), move, [])]
+            )
+        return [*block, self._reset(var, last)]
+
+    def on_length(self) -> "Block":
+        return self._recount("sub")
+
+
+@dataclass(frozen=True, eq=False)
+class Clear(QueueChange):
+    def on_items(self, var: Var) -> "Block":
+        return [self._reset(var, slot) for slot in range(var.extents[-1])]
+
+    def on_length(self) -> "Block":
+        return [Store(self.queue.length, self.queue.at, Const(0, int))]
+
+
+Statement = Let | Store | Declare | If | For | Scope | Exit | Stop | QueueChange
 Block = list[Statement]
 
 
 def children(statement: Statement) -> list[Block]:
+    """A change of a queue has its expansion, so that no analysis can miss what it reads and writes."""
+    if isinstance(statement, QueueChange):
+        return [statement.expansion]
     if isinstance(statement, If):
         return [statement.then, statement.otherwise]
     return [statement.body] if isinstance(statement, For | Scope) else []

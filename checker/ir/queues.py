@@ -1,22 +1,21 @@
 """Lowers the operations on a queue."""
 
 from collections.abc import Callable
-from itertools import pairwise
 
 from checker.ir import exprs, places
 from checker.ir.builder import Builder
-from checker.ir.nodes import Const, Expr, Halt, Var
+from checker.ir.nodes import Clear, Const, Declare, Delete, Expr, Halt, Push, QueueCells, Replace, Store, Var, walk
 from checker.ir.values import Place, Scalar, Static, Value, as_scalar, describe, scalar_type
 from checker.language.errors import ModelError
-from checker.language.shapes import QueueShape
+from checker.language.shapes import QueueShape, Shape
 
 _FIRST = Static(0)
 
 
 def push(builder: Builder, queue: Place, item: Value) -> None:
-    end = places.load(builder, places.length(queue))
-    places.assign(builder, places.length(queue), Scalar(exprs.binary("add", end.expr, exprs.integer(1))))
-    places.assign(builder, places.slot(queue, end.expr), item)
+    cells, count = _cells(builder, queue), places.length(queue)
+    _checked(builder, count.shape, Scalar(exprs.binary("add", places.load(builder, count).expr, exprs.integer(1))))
+    builder.emit(Push(cells, _as_item(builder, queue, item)))
 
 
 def item(builder: Builder, queue: Place, index: Value) -> Value:
@@ -25,16 +24,17 @@ def item(builder: Builder, queue: Place, index: Value) -> Value:
 
 
 def replace(builder: Builder, queue: Place, index: Value, value: Value) -> None:
-    """`queue[index] = value`. The value is checked before the index."""
-    assert isinstance(queue.shape, QueueShape)
-    checked = places.new_local(builder, queue.shape.item)
-    places.assign(builder, checked, value)
-    places.copy_into(builder, places.slot(queue, _position(builder, queue, index)), checked)
+    """`queue[index] = value`. The index is checked before the value."""
+    builder.emit(Replace(_cells(builder, queue), _position(builder, queue, index), _as_item(builder, queue, value)))
 
 
 def delete(builder: Builder, queue: Place, index: Value) -> None:
     """`del queue[index]`"""
-    _remove(builder, queue, _position(builder, queue, index))
+    builder.emit(Delete(_cells(builder, queue), _position(builder, queue, index)))
+
+
+def clear(builder: Builder, queue: Place) -> None:
+    builder.emit(Clear(_cells(builder, queue)))
 
 
 def peek(builder: Builder, queue: Place) -> Value:
@@ -43,7 +43,7 @@ def peek(builder: Builder, queue: Place) -> Value:
 
 def pop(builder: Builder, queue: Place) -> Value:
     first = peek(builder, queue)
-    _remove(builder, queue, exprs.integer(0))
+    builder.emit(Delete(_cells(builder, queue), exprs.integer(0)))
     return first
 
 
@@ -65,22 +65,36 @@ def _position(builder: Builder, queue: Place, index: Value) -> Expr:
     return position
 
 
-def _remove(builder: Builder, queue: Place, position: Expr) -> None:
-    """Later items move up and the last slot is reset, so that equal queues have equal cells."""
-    assert isinstance(queue.shape, QueueShape)
-    slots = [places.slot(queue, exprs.integer(number)) for number in range(places.slots_of(queue.shape))]
-    for target, source in pairwise(slots):
-
-        def move(target: Place = target, source: Place = source) -> None:
-            places.copy_into(builder, target, source)
-
-        builder.when(exprs.binary("le", position, target.index[-1]), move)
-    places.clear(builder, slots[-1])
+def _cells(builder: Builder, queue: Place) -> QueueCells:
+    """Of a queue that is about to change."""
     count = places.length(queue)
+    with builder.inside([]):
+        places.clear(builder, count)  # only to be refused where nothing may be written
     assert isinstance(count.tree, Var)
-    places.store(
-        builder, count.tree, count.index, exprs.binary("sub", places.load(builder, count).expr, exprs.integer(1))
-    )
+    return QueueCells(count.tree, _item_variables(queue), queue.index)
 
 
-METHODS: dict[str, Callable[..., Value | None]] = {"push": push, "peek": peek, "pop": pop, "clear": places.clear}
+def _item_variables(queue: Place) -> tuple[Var, ...]:
+    return tuple(places.leaves(places.slot(queue, exprs.integer(0)).tree))
+
+
+def _as_item(builder: Builder, queue: Place, value: Value) -> dict[Var, Expr]:
+    assert isinstance(queue.shape, QueueShape)
+    return dict(zip(_item_variables(queue), _checked(builder, queue.shape.item, value), strict=True))
+
+
+def _checked(builder: Builder, shape: Shape, value: Value) -> list[Expr]:
+    """Stops as an assignment would, and gives what that would leave in each variable."""
+    start = len(builder.block)
+    staged = places.new_local(builder, shape)
+    places.assign(builder, staged, value)
+    added, variables = builder.block[start:], list(places.leaves(staged.tree))
+    # Where no branch decides the value, the node names it and needs no local.
+    branching = {part.var for part in walk([p for p in added if not isinstance(p, Store)]) if isinstance(part, Store)}
+    known: dict[Var, Expr] = {var: Const(var.start, var.type) for var in variables if var not in branching}
+    known |= {part.var: part.value for part in added if isinstance(part, Store) and part.var in known}
+    builder.block[start:] = [part for part in added if not (isinstance(part, Store | Declare) and part.var in known)]
+    return [known[var] if var in known else places.load(builder, Place(var.shape, var)).expr for var in variables]
+
+
+METHODS: dict[str, Callable[..., Value | None]] = {"push": push, "peek": peek, "pop": pop, "clear": clear}

@@ -46,11 +46,15 @@ class Region:
         words = [0] * len(self.used)
         for var in variables:
             field = self.fields[var]
-            pattern = var.start - code_range(var.shape).start if filled_with_start else (1 << field.bits) - 1
+            pattern = _stored_start(var) if filled_with_start else (1 << field.bits) - 1
             for cell in range(field.cells):
                 word, slot = divmod(cell, field.per_word)
                 words[field.word + word] |= pattern << field.shift + slot * field.bits
         return words
+
+
+def _stored_start(var: Var) -> int:
+    return var.start - code_range(var.shape).start
 
 
 def bits_of(var: Var) -> int:
@@ -165,6 +169,32 @@ class Memory:
         target = self.words.at(word)
         kept = target[0] & ~((1 << self.region.fields[var].bits) - 1 << shift)
         target[0] = kept | value - code_range(var.shape).start << shift
+
+    def fill(self, var: Var, index: Sequence[Int], value: Int) -> None:
+        """Sets a cell that holds its start value."""
+        if value != var.start:
+            word, shift = locate(self.region, var, index)
+            self.words.at(word)[0] += value - var.start << shift
+
+    def is_in_one_word(self, var: Var) -> bool:
+        field = self.region.fields[var]
+        return field.cells <= field.per_word
+
+    def delete(self, var: Var, queue: Sequence[Int], position: Int) -> None:
+        """Moves the slots after this one up, and resets the last. The variable is in one word."""
+        word, shift = locate(self.region, var, [*queue, 0])
+        target, bits = self.words.at(word), self.region.fields[var].bits
+        last = (var.extents[-1] - 1) * bits
+        moved, freed = (1 << last) - (1 << position * bits) << shift, (1 << bits) - 1 << last << shift
+        old = target[0]
+        target[0] = old & ~(moved | freed) | old >> bits & moved | _stored_start(var) << last << shift
+
+    def clear(self, var: Var, queue: Sequence[Int]) -> None:
+        """Resets every slot. The variable is in one word."""
+        word, shift = locate(self.region, var, [*queue, 0])
+        target, bits, slots = self.words.at(word), self.region.fields[var].bits, var.extents[-1]
+        empty = sum(_stored_start(var) << slot * bits for slot in range(slots))
+        target[0] = target[0] & ~((1 << slots * bits) - 1 << shift) | empty << shift
 
 
 class State:

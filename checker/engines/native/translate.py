@@ -10,9 +10,11 @@ from checker.engines.native.assembler import UNROLL, Cell, Code, Int, Reg
 from checker.engines.native.layout import Memory, Region, State
 from checker.ir.nodes import (
     Block,
+    Clear,
     Comparison,
     Const,
     Declare,
+    Delete,
     Exit,
     Expr,
     For,
@@ -22,6 +24,8 @@ from checker.ir.nodes import (
     Load,
     Op,
     Parameter,
+    Push,
+    QueueChange,
     Routine,
     Scope,
     Size,
@@ -108,6 +112,8 @@ class Translator:
                         self._memory(var, False).set(var, list(map(self._expr, index)), self._word(expr))
                 case Declare(var):
                     self.declare(var)
+                case QueueChange():
+                    self._change_queue(statement)
                 case If(condition, then, otherwise):
                     with code.block() as end:
                         with code.when(self.flag(condition)):
@@ -128,6 +134,24 @@ class Translator:
                         self._block(body)
                 case Exit(label) | Stop(label):
                     code.jump(self._labels[label])
+
+    def _change_queue(self, change: QueueChange) -> None:
+        """Slots that share a word change together."""
+        queue = change.queue
+        at = list(map(self._expr, queue.at))
+        end = self._load(Load(queue.length, queue.at)) if isinstance(change, Push) else 0
+        for var in queue.items:
+            memory = self._memory(var, False)
+            match change:
+                case Push(item=item):
+                    memory.fill(var, [*at, end], self._word(item[var]))
+                case Delete(position=position) if memory.is_in_one_word(var):
+                    memory.delete(var, at, self._expr(position))
+                case Clear() if memory.is_in_one_word(var):
+                    memory.clear(var, at)
+                case _:
+                    self._block(change.on_items(var))
+        self._block(change.on_length())
 
     def _compares_words(self, hint: Comparison) -> bool:
         """Only whole rows, or whole variables outside the rows, lie at fixed bits."""

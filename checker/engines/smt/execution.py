@@ -17,6 +17,7 @@ from checker.ir.nodes import (
     Let,
     Load,
     Op,
+    QueueChange,
     Routine,
     Scope,
     Size,
@@ -118,6 +119,8 @@ class Execution:
                     self._store(var, tuple(map(self._expr, index)), self._expr(expr))
                 case Declare(var):
                     self._writes[var] = []
+                case QueueChange():
+                    self._block(statement.expansion)
                 case If():
                     self._branch(statement)
                 case For():
