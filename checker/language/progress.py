@@ -47,7 +47,8 @@ class Watch:
             return None
         for move in system.moves:
             if move.action.internal and all(step.move != move for step in loop):
-                if all(self._is_enabled(state, move) for state in states):
+                is_owed = any if move.action.is_strongly_fair else all
+                if is_owed(self._is_enabled(state, move) for state in states):
                     return None
         return self._missing(states)
 

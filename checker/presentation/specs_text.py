@@ -29,7 +29,16 @@ def specs_text(specs: Sequence[Definition]) -> Iterator[Line]:
             for position, (name, on) in enumerate(spec.revisions.items())
         }
         actions = {
-            name: "; ".join(filter(None, ["internal" if action.internal else "environment", action.go]))
+            name: "; ".join(
+                filter(
+                    None,
+                    [
+                        "internal" if action.internal else "environment",
+                        "strongly fair" * action.is_strongly_fair,
+                        action.go,
+                    ],
+                )
+            )
             for name, action in spec.actions.items()
         }
         yield from _table("revisions", revisions)

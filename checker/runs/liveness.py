@@ -27,10 +27,11 @@ class Liveness:
     def run(self) -> Cut | None:
         system = self._system
         try:
-            graph = graph_of(self._search, [move.action.internal for move in system.moves], self._check_time)
+            graph = graph_of(self._search, [move.action for move in system.moves], self._check_time)
             for checked in (known for known in system.properties if known.kind.needs_graph):
                 shortest = min(self._traces(graph, checked), key=lambda trace: len(trace.steps), default=None)
                 self.settled[checked] = None if shortest is None else self._confirmed(checked, shortest)
+            self._note_strong_fairness()
         except FactError as error:
             trace = confirm.trace_to(system, self._search, error.args[0])
             confirm.raise_error(system, trace)
@@ -41,6 +42,15 @@ class Liveness:
         except KeyboardInterrupt:
             return Cut.INTERRUPT
         return None
+
+    def _note_strong_fairness(self) -> None:
+        """It is much to assume of real code, so a pass that may rest on it says so."""
+        strong = [action.name for action in self._system.actions if action.is_strongly_fair]
+        if strong and any(known.kind is Kind.EVENTUALLY and not broken for known, broken in self.settled.items()):
+            self.notes.append(
+                f"Progress assumes strong fairness of {', '.join(strong)}: "
+                "what is enabled again and again is taken in the end."
+            )
 
     def _check_time(self) -> None:
         if self._deadline is not None and time.monotonic() >= self._deadline:

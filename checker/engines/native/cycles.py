@@ -1,8 +1,9 @@
 """Finds runs that never reach a goal: fair cycles, and states from which a wait cannot end.
 
-A run is *fair* if no internal move stays enabled for ever without being taken. The environment owes
-nothing, so a run may also stop for good in a state at rest. A strongly connected set of states holds
-a fair cycle exactly if each internal move is disabled somewhere in it or leads from it into it.
+A run is *fair* if no internal move stays enabled for ever without being taken, and no strongly fair one is
+enabled again and again without being taken. The environment owes nothing, so a run may also stop for good in
+a state at rest. A fair cycle goes through all of a strongly connected set of states exactly if each internal
+move leads from the set into it, or is disabled somewhere in it (everywhere, if it is strongly fair).
 """
 
 from collections import deque
@@ -17,6 +18,8 @@ from checker.engines.native.graph import Graph, offsets
 from checker.engines.native.table import UNKNOWN
 from checker.engines.native.threads import interruptible
 from checker.engines.native.traversal import Mask, States, Steps
+
+_MOVE_BITS = 24
 
 
 class Lasso(NamedTuple):
@@ -54,11 +57,7 @@ def find_lasso(
 ) -> Lasso | None:
     """A fair run that meets the trigger, ends where `assumed` holds, and never settles on the goal."""
     allowed = np.ones(graph.size, bool) if for_good else ~goal
-    region = allowed & assumed & ~graph.is_unsure
-    component = graph.steps.components(region)
-    is_bad = np.zeros(graph.size, bool)
-    is_bad[component[region & ~goal]] = True
-    is_bad[_unfair(graph, component, is_bad)] = False
+    component, is_bad = _fair_components(graph, allowed & assumed & ~graph.is_unsure, ~goal)
     if not is_bad.any():
         return None
 
@@ -71,18 +70,42 @@ def find_lasso(
     return Lasso(moves, [] if can_stop[entry] else _loop(graph, entry, component, goal))
 
 
-def _unfair(graph: Graph, component: States, wanted: Mask) -> NDArray[np.int64]:
-    """Of the wanted components, those in which an internal move is enabled in every state and never taken."""
+def _fair_components(graph: Graph, region: Mask, wanted: Mask) -> tuple[States, Mask]:
+    """Each state's component, and the components that a fair cycle goes all through and that have a wanted state.
+
+    A fair run that stays in a component avoids the states that enable a strongly fair move which it cannot take
+    there. The rest is split again. Each round rids a component of a move, so there are no more rounds than moves.
+    """
+    while True:
+        component = graph.steps.components(region)
+        is_kept = np.zeros(graph.size, bool)
+        is_kept[component[region & wanted]] = True
+        unfair, avoided = _starving(graph, component, is_kept)
+        is_kept[unfair] = False
+        if not is_kept[component[avoided]].any():
+            return component, is_kept
+        region = is_kept[component]
+        region[avoided] = False
+
+
+def _starving(graph: Graph, component: States, wanted: Mask) -> tuple[NDArray[np.int64], States]:
+    """Where a move is owed that no step within the component takes, among the wanted components.
+
+    Those in which an internal move is enabled in every state, and the states that enable a strongly fair one.
+    """
     sizes = np.bincount(component, minlength=graph.size)
     # Nearly all are single states, and those are quickly judged.
     is_left = (sizes == 1) & graph.moves_on
     steps = np.flatnonzero((wanted & ~is_left)[component][graph.sources] & graph.is_internal)
     owners, targets = component[graph.sources[steps]], graph.targets[steps]
     stays = (targets != UNKNOWN) & (component[np.minimum(targets, graph.size - 1)] == owners)
-    keys = owners.astype(np.int64) << 24 | graph.moves[steps]
+    keys = owners.astype(np.int64) << _MOVE_BITS | graph.moves[steps]
     pairs, enabled_in = np.unique(keys, return_counts=True)
-    starved = (enabled_in == sizes[pairs >> 24]) & ~np.isin(pairs, keys[stays])
-    return np.concatenate([np.flatnonzero(is_left), pairs[starved] >> 24])
+    is_untaken = ~np.isin(pairs, keys[stays])
+    starved = pairs[is_untaken & (enabled_in == sizes[pairs >> _MOVE_BITS])]
+    is_strong = graph.is_strongly_fair[graph.moves[steps]]
+    avoided = graph.sources[steps[is_strong][np.isin(keys[is_strong], pairs[is_untaken])]]
+    return np.concatenate([np.flatnonzero(is_left), starved >> _MOVE_BITS]), avoided
 
 
 def _shortest_prefix(graph: Graph, start: Mask, allowed: Mask, ends: Mask, preferred: Mask) -> list[int] | None:
@@ -110,24 +133,28 @@ def _move_between(graph: Graph, source: int, target: int) -> int:
 def _loop(graph: Graph, entry: int, component: States, goal: Mask) -> list[int]:
     """A cycle through the entry that misses the goal somewhere and starves no move."""
 
-    def enabled(state: int) -> set[int]:
-        return {int(graph.moves[step]) for step in graph.steps_from(state) if graph.is_internal[step]}
+    def enabled(state: int, strong: bool = False) -> set[int]:
+        found = (int(graph.moves[step]) for step in graph.steps_from(state) if graph.is_internal[step])
+        return {move for move in found if graph.is_strongly_fair[move] == strong}
 
-    owed, misses_goal = enabled(entry), not goal[entry]
+    # A weakly fair move is let off by a state that disables it. A strongly fair one is due until it is taken.
+    owed, due, misses_goal = enabled(entry), enabled(entry, strong=True), not goal[entry]
 
     def helps(step: int) -> bool:
         target = int(graph.targets[step])
-        if not owed and misses_goal:
+        if not (owed or due) and misses_goal:
             return target == entry
-        return graph.moves[step] in owed or not owed <= enabled(target) or not (misses_goal or goal[target])
+        move = int(graph.moves[step])
+        return move in owed or move in due or not owed <= enabled(target) or not (misses_goal or goal[target])
 
     moves: list[int] = []
     state = entry
-    while owed or not misses_goal or state != entry:
+    while owed or due or not misses_goal or state != entry:
         for step in _steps_until(graph, state, component, helps):
             state = int(graph.targets[step])
             moves.append(int(graph.moves[step]))
             owed = owed & enabled(state) - {moves[-1]}
+            due = (due | enabled(state, strong=True)).difference(moves)
             misses_goal = misses_goal or not goal[state]
     return moves
 

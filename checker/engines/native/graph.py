@@ -13,7 +13,7 @@ from checker.engines.native.steps import EXTRA_WORDS, fact_columns
 from checker.engines.native.table import UNKNOWN
 from checker.engines.native.threads import interruptible
 from checker.engines.native.traversal import Mask, States, Steps
-from checker.language.definition import Function, Property
+from checker.language.definition import Action, Function, Property
 
 _MOVES_PER_CHUNK = 1 << 21
 # A generous estimate for the peak of a search for fair cycles.
@@ -32,6 +32,8 @@ class Graph:
     targets: States
     moves: NDArray[np.uint32]
     is_internal: Mask
+    # By move, not by step.
+    is_strongly_fair: Mask
     # States with an internal step that was not taken, because it leaves a bound or lies beyond the depth.
     is_open: Mask
     # Of those, the states where even the set of enabled internal moves is not known.
@@ -75,9 +77,10 @@ def offsets(sources: States, size: int) -> NDArray[np.int64]:
     return np.concatenate([[0], np.cumsum(np.bincount(sources, minlength=size))])
 
 
-def graph_of(search: Search, internal_moves: list[bool], between_chunks: Callable[[], None]) -> Graph:
+def graph_of(search: Search, actions: list[Action], between_chunks: Callable[[], None]) -> Graph:
+    """`actions` has the action of each move."""
     visited, program, count = search.visited, search.program, search.visited.count
-    columns, moves = fact_columns(program.model), max(len(internal_moves), 1)
+    columns, moves = fact_columns(program.model), max(len(actions), 1)
     width = sum(map(len, columns.values()))
     steps = search.transitions * count // max(search.expanded, 1)
     visited.check_memory(steps * _BYTES_PER_STEP + count * (_BYTES_PER_STATE + width))
@@ -97,10 +100,11 @@ def graph_of(search: Search, internal_moves: list[bool], between_chunks: Callabl
     @interruptible
     def joined(parts: list[NDArray[np.uint32]]) -> Graph:
         sources, targets, labels = (np.concatenate([part[:, column] for part in parts]) for column in range(3))
-        is_internal = np.array(internal_moves, bool)[labels]
+        is_internal = np.array([action.internal for action in actions], bool)[labels]
+        is_strong = np.array([action.is_strongly_fair for action in actions], bool)
         is_open = unsure.astype(bool)
         is_open[sources[(targets == UNKNOWN) & is_internal]] = True
-        return Graph(sources, targets, labels, is_internal, is_open, unsure.astype(bool), facts, columns)
+        return Graph(sources, targets, labels, is_internal, is_strong, is_open, unsure.astype(bool), facts, columns)
 
     parts = []
     for first in range(0, count, chunk):
