@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import replace
 from functools import reduce
 
-from checker.ir import calls, exprs, loops, notes, operators, places, sets
+from checker.ir import arguments, calls, exprs, loops, notes, operators, places, sets
 from checker.ir.builder import Builder
 from checker.ir.independence import order_dependence
 from checker.ir.nodes import (
@@ -15,13 +15,10 @@ from checker.ir.nodes import (
     Expr,
     For,
     Model,
-    Parameter,
     Routine,
     Storage,
-    Temp,
     atoms_in,
     operands,
-    type_of,
     walk,
 )
 from checker.ir.values import Place, Scalar, Static, Value, describe, is_none, scalar_type
@@ -29,7 +26,8 @@ from checker.language.annotations import domain_of
 from checker.language.definition import Function, Kind, Signature, site_of
 from checker.language.errors import ModelError
 from checker.language.limits import capacity_sizes
-from checker.language.shapes import ChoiceShape, Domain, IntShape
+from checker.language.parameters import sizes_written_out
+from checker.language.shapes import Domain
 from checker.language.system import System
 
 
@@ -43,6 +41,7 @@ class _Lowering:
         self._system = system
         self._tree = places.allocate(system.shape, system.shape.zero(), Storage.STATE)
         self._fixed_sizes: set[str] = set()
+        self._asymmetric: dict[Domain, str] = {}
 
     def model(self) -> Model:
         system, variables = self._system, list(places.leaves(self._tree))
@@ -61,6 +60,7 @@ class _Lowering:
                 for clause in known.predicates
             ],
             domains=[],
+            asymmetric=self._asymmetric,
             fixed_sizes=self._fixed_sizes | system.config.fixed_sizes,
             changes_read=set(system.config.changes_read),
         )
@@ -69,8 +69,6 @@ class _Lowering:
                 model.domains.append(shape)
             else:
                 model.fixed_sizes.update(capacity_sizes(shape))
-        for routine in model.routines():
-            _find_asymmetry(routine, model.asymmetric)
         return model
 
     def _initial(self) -> Routine:
@@ -95,17 +93,16 @@ class _Lowering:
         builder = Builder(pure=kind is not None, sees_transients=kind in (None, Kind.STEP), expects_none=expects_none)
         state = Place(self._system.shape, self._tree)
         states = self._parts(function, kind is Kind.STEP)
-        parameters, arguments = [], dict[str, Value]()
-        for name, shape in self._system.parameters.get(function, {}).items():
-            optional = isinstance(shape, ChoiceShape) and shape.optional
-            parameters.append(Parameter(name, Temp(type_of(shape), optional, name), shape))
-            magnitude = max(-shape.low, shape.high) if isinstance(shape, IntShape) else 1
-            arguments[name] = Scalar(parameters[-1].temp, optional, magnitude)
+        shapes = self._system.parameters.get(function, {})
+        scalars = arguments.declare(shapes)
+        opening: Block = []
         body: Block = []
         result: Expr = exprs.TRUE
         try:
+            with builder.inside(opening):
+                given = {name: arguments.assemble(builder, name, shape, scalars) for name, shape in shapes.items()}
             with builder.inside(body):
-                value = calls.inline(builder, function, states, arguments, is_used=False)
+                value = calls.inline(builder, function, states, given, is_used=False)
                 if kind is not None:
                     if scalar_type(value) is not bool:
                         raise ModelError(f"{function.__name__} returns {describe(value)}", "A property returns a bool.")
@@ -128,7 +125,10 @@ class _Lowering:
         except RecursionError:
             raise ModelError(f"{function.__name__} nests too deeply", "Split it.", site_of(function)) from None
         self._fixed_sizes |= builder.fixed_sizes
-        return Routine(parameters, body, result, frozenset(builder.branches))
+        self._fixed_sizes.update(size for shape in shapes.values() for size in sizes_written_out(shape))
+        # The opening names every member, and favours none, since every value of a parameter is tried.
+        _find_asymmetry(body, result, self._asymmetric)
+        return Routine(list(scalars.values()), opening + body, result, frozenset(builder.branches))
 
 
 def _mark(builder: Builder, marks: Place, signature: Signature, states: list[Value]) -> None:
@@ -148,9 +148,9 @@ def _mark(builder: Builder, marks: Place, signature: Signature, states: list[Val
     builder.pure = False
 
 
-def _find_asymmetry(routine: Routine, found: dict[Domain, str]) -> None:
-    used = [routine.result]
-    for statement in walk(routine.body):
+def _find_asymmetry(body: Block, result: Expr, found: dict[Domain, str]) -> None:
+    used = [result]
+    for statement in walk(body):
         used.extend(operands(statement))
         if isinstance(statement, For):
             domain = statement.temp.type

@@ -1,23 +1,23 @@
 """A spec in one configuration, run by CPython. This is the meaning that the engines must match."""
 
 import copy
-import inspect
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from checker.language import limits
-from checker.language.annotations import domain_of, hints_of, record_shape, shape_of
+from checker.language.annotations import domain_of, record_shape
 from checker.language.components import Path, component_paths, parts_of
 from checker.language.config import Config
 from checker.language.definition import NEVER_RESTS, Action, Definition, Function, Kind, Property, Signature, site_of
 from checker.language.effects import BoundExceeded, Disabled, narration
 from checker.language.errors import ModelError, raised_in_model
-from checker.language.shapes import Domain, Record, RecordShape, ScalarShape
+from checker.language.parameters import assembled, names_after, parameters_of, scalars_of, values_of
+from checker.language.shapes import Domain, Record, Shape
 
-Parameters = dict[str, ScalarShape]
+Parameters = dict[str, Shape]
 Arguments = dict[str, Any]
 
 
@@ -39,8 +39,17 @@ class Step:
 
 
 def assignments(parameters: Parameters) -> Iterator[Arguments]:
-    for values in itertools.product(*(shape.values() for shape in parameters.values())):
+    for values in itertools.product(*map(values_of, parameters.values())):
         yield dict(zip(parameters, values, strict=True))
+
+
+def copied(parameters: Parameters, args: Arguments) -> Arguments:
+    """Each call gets sets of its own, which it may change."""
+    return {name: parameters[name].clone(value) for name, value in args.items()}
+
+
+def _call_on_copies(function: Function, parameters: Parameters, /, *parts: Record, **args: Any) -> Any:
+    return function(*parts, **copied(parameters, args))
 
 
 class System:
@@ -71,10 +80,15 @@ class System:
                         self._check_shared_parameters(clause.function, clause.on)
                 for condition in filter(None, (known.when, known.assuming)):
                     self._check_shared_parameters(condition, known.clauses[0].function, complete=True)
-        limits.check_size(self.shape, [shapes.values() for shapes in self.parameters.values()])
+        limits.check_size(self.shape, [scalars_of(shapes).values() for shapes in self.parameters.values()])
+        self._on_copies = {
+            function: partial(_call_on_copies, function, shapes)
+            for function, shapes in self.parameters.items()
+            if not all(shape.is_immutable for shape in shapes.values())
+        }
 
     def _parameters(self, function: Function, states: int) -> Parameters:
-        return _parameters(function, len(self.paths(function, states)))
+        return parameters_of(function, names_after(function, len(self.paths(function, states))))
 
     def paths(self, function: Function, states: int) -> dict[str, Path]:
         """The part of the state that each leading parameter of a function stands for."""
@@ -87,6 +101,11 @@ class System:
         """What a function is called with before its other arguments."""
         paths = self.paths(function, len(states))
         return parts_of(states, paths) if len(paths) > len(states) or any(paths.values()) else states
+
+    def whole(self, move: Move) -> Move:
+        """From a move that an engine gives by its scalars."""
+        shapes = self.parameters[move.action.function]
+        return Move(move.action, {name: assembled(name, shape, move.args) for name, shape in shapes.items()})
 
     def _check_shared_parameters(self, predicate: Function, action: Function, complete: bool = False) -> None:
         for name, shape in self.parameters[predicate].items():
@@ -152,10 +171,10 @@ class System:
 
     def _take(self, before: Record, after: Record, move: Move) -> Step | None:
         notes: list[str] = []
-        token = narration.set(notes)
+        function, token = move.action.function, narration.set(notes)
         try:
             with self.config.activate():
-                move.action.function(*self.parts(move.action.function, [after]), **move.args)
+                self._on_copies.get(function, function)(*self.parts(function, [after]), **move.args)
         except Disabled:
             return None
         except BoundExceeded:
@@ -247,11 +266,11 @@ class System:
         key = (predicate, *bound)
         if key not in self._choices:
             self._choices[key] = list(assignments({name: parameters[name] for name in parameters if name not in bound}))
-        parts = self.parts(predicate, states)
+        parts, call = self.parts(predicate, states), self._on_copies.get(predicate, predicate)
         try:
             with self.config.activate():
                 # No early exit: an error must not depend on which member comes first.
-                found = [args for args in self._choices[key] if bool(predicate(*parts, **bound, **args)) is wanted]
+                found = [args for args in self._choices[key] if bool(call(*parts, **bound, **args)) is wanted]
         except (Exception, SystemExit) as error:
             raise raised_in_model(error, f"This happened in {predicate.__name__}.") from None
         return bound | found[0] if found else None
@@ -263,23 +282,3 @@ class System:
     def args_json(self, move: Move) -> dict[str, Any]:
         shapes = self.parameters[move.action.function]
         return {name: shapes[name].to_json(value) for name, value in move.args.items()}
-
-
-def _parameters(function: Function, leading: int) -> Parameters:
-    try:
-        names = list(inspect.signature(function).parameters)
-        hints = hints_of(function)
-        parameters = {}
-        for name in names[leading:]:
-            shape = shape_of(hints[name], name) if name in hints else None
-            if isinstance(shape, RecordShape):
-                raise ModelError(f"the record {name!r} comes after another kind of parameter", "Put records first.")
-            if not isinstance(shape, ScalarShape):
-                raise ModelError(
-                    f"cannot try every value of the parameter {name!r}",
-                    "Annotate it as a bool, an Enum, a Sort or an Annotated[int, Range(...)].",
-                )
-            parameters[name] = shape
-    except ModelError as error:
-        raise error._at(site_of(function)) from None
-    return parameters

@@ -60,7 +60,7 @@ def _action_taken(system: System, move: Move | None) -> dict[str, Any]:
     if move is not None:
         shapes = system.parameters[move.action.function]
         for name, value in system.args_json(move).items():
-            picks[name] = {"tag": "Some", "value": _itf_value(shapes[name], value, _QUINT_NONE)}
+            picks[name] = {"tag": "Some", "value": _itf_value(schema_of(shapes[name]), value, _QUINT_NONE)}
     return {"mbt::actionTaken": "init" if move is None else move.action.name, "mbt::nondetPicks": picks}
 
 

@@ -44,10 +44,10 @@ def values(system: System, folder: Path, actions: Iterable[Action], properties: 
 
 
 def arguments(system: System, action: str, args: dict[str, Any]) -> dict[str, Any]:
-    """A user's Go gets every argument as text."""
+    """A user's Go gets every argument as text, and a set or a tuple as JSON."""
     if ("action", action) not in system.spec.go_code:
         return args
-    return {name: json.dumps(value) if isinstance(value, int) else value for name, value in args.items()}
+    return {name: json.dumps(value) if isinstance(value, int | list | dict) else value for name, value in args.items()}
 
 
 def _require_same_start(system: System, base: Definition) -> None:

@@ -36,9 +36,9 @@ def _induction(run: Run) -> Iterator[Line]:
         actions = count(len(run.induction.satisfiable), "action")
         yield Line(f"  It is not empty: the initial state and {actions} are satisfiable under its assumptions.")
         yield Line()
-    defeats = {id(outcome.defeat): outcome.defeat for outcome in run.outcomes if outcome.defeat}
+    defeats = {repr(outcome.defeat): outcome.defeat for outcome in run.outcomes if outcome.defeat}
     for defeat in defeats.values():
-        names = listing(outcome.property.name for outcome in run.outcomes if outcome.defeat is defeat)
+        names = listing(outcome.property.name for outcome in run.outcomes if outcome.defeat == defeat)
         step = f"{defeat.action}({', '.join(map(wording.value_text, defeat.args.values()))})"
         where = f"at {step} from" if defeat.action else "in" if defeat.state else "in the initial state, at some size."
         state = " this state, which is possibly unreachable:" if defeat.state else ""

@@ -8,6 +8,7 @@ from typing import Any
 
 from checker.language.definition import Kind, LockWarning, Property, summary_of
 from checker.language.findings import Finding
+from checker.language.parameters import plain
 from checker.language.shapes import Record, label
 from checker.language.system import Arguments, Move, System
 from checker.results.clauses import FalseClause
@@ -54,10 +55,7 @@ def culprit_text(culprit: Arguments | None) -> str:
 
 
 def culprit_json(culprit: Arguments) -> dict[str, Any]:
-    return {
-        name: value if value is None or type(value) in (bool, int) else value_text(value)
-        for name, value in culprit.items()
-    }
+    return {name: plain(value) for name, value in culprit.items()}
 
 
 def violation_text(broken: Property, culprit: Arguments | None) -> str:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from checker.ir.source import definition_of
 from checker.language.definition import Function, Kind, site_of
 from checker.language.errors import Site
-from checker.language.system import Arguments, System
+from checker.language.system import Arguments, System, copied
 from checker.results.verdicts import Outcome
 
 
@@ -32,7 +32,8 @@ def false_clause(system: System, outcome: Outcome) -> FalseClause | None:
         if applies and set(culprit) == set(system.parameters[clause.function]):
             try:
                 with system.config.activate():
-                    if found := _in_call(clause.function, [*system.parts(clause.function, states)], culprit, {}):
+                    args = copied(system.parameters[clause.function], culprit)
+                    if found := _in_call(clause.function, [*system.parts(clause.function, states)], args, {}):
                         return found
             # A part may fail out of its place, as when it reads a variable that has since changed. The verdict stands.
             except Exception:

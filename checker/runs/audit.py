@@ -16,6 +16,7 @@ from checker.ir.decoding import state_from
 from checker.ir.nodes import Var
 from checker.language.definition import Action, Kind, Property
 from checker.language.errors import InternalError, ModelError
+from checker.language.parameters import count_of
 from checker.language.shapes import Record
 from checker.language.system import Move, Step, System, assignments
 from checker.runs import confirm
@@ -74,7 +75,7 @@ class _Auditor:
         self._state_calls, self._step_calls = 0, Counter[Action]()
         for checked in system.properties:
             for clause in checked.predicates:
-                calls = math.prod(len(shape.values()) for shape in system.parameters[clause.function].values())
+                calls = count_of(system.parameters[clause.function])
                 if checked.kind is Kind.STEP:
                     self._step_calls.update({a: calls for a in system.actions if clause.on in (None, a.function)})
                 else:

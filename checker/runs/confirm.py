@@ -28,7 +28,7 @@ def trace_to(system: System, search: Search, state: int) -> Trace:
 
 def trace_of(system: System, moves: Iterable[Move]) -> Trace:
     trace = Trace(system.initial())
-    for move in moves:
+    for move in map(system.whole, moves):
         try:
             step = system.attempt(trace.last, move)
         except BoundExceeded:

@@ -8,12 +8,14 @@ from checker.engines.native.arrays import unpacked_states
 from checker.engines.native.search import Cut, Search
 from checker.engines.proof import induction
 from checker.engines.proof.certificate import certificate
+from checker.engines.proof.defeat import Defeat
 from checker.engines.proof.induction import Proof
 from checker.engines.proof.theory import Theory
 from checker.engines.proof.unbounded import obstacle
 from checker.ir.lower import lower
 from checker.language.definition import NEVER_RESTS, Kind, Property
 from checker.language.errors import InternalError
+from checker.language.parameters import assembled, plain, sizes_written_out
 from checker.language.system import System
 from checker.results.verdicts import Induction, Outcome, Run, Verdict
 from checker.results.warnings import take_warnings
@@ -29,7 +31,7 @@ def prove(system: System, options: Options) -> Run:
     model = lower(extended)
     search = start_search(extended, model, options)
     search_on = partial(search.run, partial(options.on_progress, system.spec.name))
-    reason = system.spec.obstacle or obstacle(model)
+    reason = system.spec.obstacle or _sized_parameter(extended) or obstacle(model)
     search_on(None if reason else SAMPLE_STATES)
     proof = stopped = None
     if not reason and search.cut in (None, Cut.SAMPLE) and search.error is None:
@@ -56,7 +58,7 @@ def prove(system: System, options: Options) -> Run:
     run = conclude(extended, search, options)
     if search.cut is Cut.SAMPLE:
         run.cut_short = ""
-    run.outcomes = [_strengthened(outcome, proof, reason) for outcome in run.outcomes]
+    run.outcomes = [_strengthened(system, outcome, proof, reason) for outcome in run.outcomes]
     if stopped:
         run.cut_short, run.interrupted = f"{stopped.value} during the proof", stopped is Cut.INTERRUPT
         run.outcomes = [
@@ -75,7 +77,16 @@ def prove(system: System, options: Options) -> Run:
     return run
 
 
-def _strengthened(outcome: Outcome, proof: Proof | None, obstacle: str | None) -> Outcome:
+def _sized_parameter(system: System) -> str | None:
+    predicates = (clause.function for checked in system.properties for clause in checked.predicates)
+    for function in (*(action.function for action in system.actions), *predicates):
+        for name, shape in system.parameters[function].items():
+            for size in sizes_written_out(shape):
+                return f"the parameter `{name}: {shape}` is written out for this number of {size}"
+    return None
+
+
+def _strengthened(system: System, outcome: Outcome, proof: Proof | None, obstacle: str | None) -> Outcome:
     checked = outcome.property
     if proof and checked in proof.proven:
         if outcome.verdict is Verdict.VIOLATED:
@@ -87,7 +98,15 @@ def _strengthened(outcome: Outcome, proof: Proof | None, obstacle: str | None) -
         obstacle = obstacle or "induction does not apply to this kind of property"
     why, defeat = (obstacle, None) if obstacle or not proof else proof.failed[checked]
     reasons = [outcome.reason, f"there is no proof for every size, as {why}"]
+    defeat = defeat and _with_whole_arguments(system, defeat)
     return replace(outcome, reason="; ".join(filter(None, reasons)), defeat=defeat)
+
+
+def _with_whole_arguments(system: System, defeat: Defeat) -> Defeat:
+    if defeat.action is None:
+        return defeat
+    shapes = system.parameters[system.spec.actions[defeat.action].function]
+    return defeat._replace(args={name: plain(assembled(name, shape, defeat.args)) for name, shape in shapes.items()})
 
 
 def _summary(run: Run, search: Search, proof: Proof) -> Induction:

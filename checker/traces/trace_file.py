@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 from checker.language import namesakes
 from checker.language.definition import Definition
 from checker.language.errors import UsageError, find_name, suggest
-from checker.language.system import Move, System
+from checker.language.parameters import Subset
+from checker.language.shapes import ScalarShape, SetShape, Shape, TupleShape, label
+from checker.language.system import Arguments, Move, Parameters, System
 from checker.loading import selection
 from checker.loading.selection import Selection
 from checker.results.verdicts import Trace
@@ -211,6 +213,23 @@ def _read_header(record: Any) -> dict[str, Any]:
     return header
 
 
+def _read_argument(shape: Shape, given: Any, what: str) -> Any:
+    if isinstance(shape, ScalarShape):
+        return read_scalar(shape, given, what)
+    if isinstance(shape, TupleShape):
+        return shape.cls._make(_read_arguments(shape.fields, given, what, what).values())
+    document = normalize(schema_of(shape), given, what)
+    assert isinstance(shape, SetShape)
+    return Subset(member for member in shape.key.members if label(member) in document)
+
+
+def _read_arguments(shapes: Parameters, given: Any, owner: str, path: str) -> Arguments:
+    fields = read_object(given, shapes, owner)
+    if missing := [name for name in shapes if name not in fields]:
+        raise UsageError(f"{owner} lacks {', '.join(missing)}")
+    return {name: _read_argument(shape, fields[name], f"{path}.{name}") for name, shape in shapes.items()}
+
+
 def _read_move(system: System, step: dict[str, Any]) -> Move:
     actions, word = system.spec.actions, step.get("action")
     if not isinstance(word, str):
@@ -219,7 +238,4 @@ def _read_move(system: System, step: dict[str, Any]) -> Move:
     if name is None:
         raise UsageError(f"{system.spec.name} has no action {word!r}. {suggest(word, actions)}")
     shapes = system.parameters[actions[name].function]
-    given = read_object(step.get("args", {}), shapes, f'"args" of {name}')
-    if missing := [parameter for parameter in shapes if parameter not in given]:
-        raise UsageError(f'"args" of {name} lacks {", ".join(missing)}')
-    return Move(actions[name], {key: read_scalar(shape, given[key], f"args.{key}") for key, shape in shapes.items()})
+    return Move(actions[name], _read_arguments(shapes, step.get("args", {}), f'"args" of {name}', "args"))

@@ -3,11 +3,11 @@
 from typing import Annotated
 
 import pytest
+from reference_search import assert_engines_agree
 
 from checker import Finding, ModelError, Range, Record, Sort, Spec, require, verify
 from checker.language.components import component_paths
 from checker.language.system import System
-from tests.reference_search import assert_engines_agree
 
 
 class Pod(Sort, size="pods"): ...

@@ -15,7 +15,10 @@ _SMALL_STEP = 70_000  # characters
 
 
 class Found(NamedTuple):
-    """The moves to the state in which a goal is met, or from which one more step meets it."""
+    """The moves to the state in which a goal is met, or from which one more step meets it.
+
+    Their arguments are scalars: see `System.whole`.
+    """
 
     moves: list[Move]
     length: int

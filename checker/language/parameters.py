@@ -1,0 +1,123 @@
+"""The parameters of which every value is tried. For the engines, each is written out as scalars."""
+
+import inspect
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from enum import Enum
+from types import GenericAlias
+from typing import Any, Self, get_args, get_origin
+
+from checker.language.annotations import hints_of, shape_of
+from checker.language.definition import Function, site_of
+from checker.language.errors import ModelError, UsageError
+from checker.language.limits import MAX_ARGUMENT_LISTS
+from checker.language.shapes import BoolShape, IntShape, RecordShape, ScalarShape, SetShape, Shape, TupleShape, label
+
+
+class Subset(frozenset[Any]):
+    """A set as an argument. It keeps its members' order, and a model's function is only ever given a copy."""
+
+    _members: tuple[Any, ...]
+
+    def __new__(cls, members: Iterable[Any]) -> Self:
+        ordered = tuple(members)
+        subset = super().__new__(cls, ordered)
+        subset._members = ordered
+        return subset
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._members)
+
+    def __str__(self) -> str:
+        return f"[{', '.join(map(label, self))}]"
+
+
+def parameters_of(function: Function, names: Iterable[str]) -> dict[str, Shape]:
+    try:
+        hints = hints_of(function)
+        return {name: _shape(name, hints.get(name)) for name in names}
+    except ModelError as error:
+        raise error._at(site_of(function)) from None
+
+
+def names_after(function: Function, leading: int) -> list[str]:
+    return list(inspect.signature(function).parameters)[leading:]
+
+
+def _shape(name: str, hint: Any) -> Shape:
+    if get_origin(hint) is frozenset:
+        hint = GenericAlias(set, get_args(hint))
+    shape = None if hint is None else shape_of(hint, name)
+    if isinstance(shape, RecordShape):
+        raise ModelError(f"the record {name!r} comes after another kind of parameter", "Put records first.")
+    if not isinstance(shape, ScalarShape | SetShape | TupleShape):
+        raise ModelError(
+            f"cannot try every value of the parameter {name!r}",
+            "Annotate it as a bool, an Enum, a Sort, an Annotated[int, Range(...)], a NamedTuple or a set.",
+        )
+    if isinstance(shape, SetShape) and 2 ** len(shape.key) > MAX_ARGUMENT_LISTS:
+        raise UsageError(
+            f"this size is too large: the parameter {name!r} has 2^{len(shape.key)} subsets to try, "
+            f"and the limit is {MAX_ARGUMENT_LISTS:,}"
+        )
+    return shape
+
+
+def field_name(name: str, field: object) -> str:
+    """Of the scalar for a tuple's field, or for a set's member by its position."""
+    return f"{name}.{field}"
+
+
+def scalars_of(parameters: Mapping[str, Shape]) -> dict[str, ScalarShape]:
+    """The product of their values is in the order of `values_of`."""
+    scalars: dict[str, ScalarShape] = {}
+    for name, shape in parameters.items():
+        if isinstance(shape, SetShape):
+            # The first member changes fastest, so that traces prefer it.
+            scalars |= {field_name(name, position): BoolShape() for position in reversed(range(len(shape.key)))}
+        elif isinstance(shape, TupleShape):
+            scalars |= scalars_of({field_name(name, field): part for field, part in shape.fields.items()})
+        else:
+            assert isinstance(shape, ScalarShape)
+            scalars[name] = shape
+    return scalars
+
+
+def assembled(name: str, shape: Shape, scalars: Mapping[str, Any]) -> Any:
+    """A parameter's value, from those of its scalars. One that is given whole stays as it is."""
+    if name in scalars:
+        return scalars[name]
+    if isinstance(shape, SetShape):
+        return Subset(member for n, member in enumerate(shape.key.members) if scalars[field_name(name, n)])
+    assert isinstance(shape, TupleShape)
+    return shape.cls._make(assembled(field_name(name, field), part, scalars) for field, part in shape.fields.items())
+
+
+def values_of(shape: Shape) -> tuple[Any, ...]:
+    if isinstance(shape, ScalarShape):
+        return shape.values()
+    scalars = scalars_of({"": shape})
+    choices = itertools.product(*(part.values() for part in scalars.values()))
+    return tuple(assembled("", shape, dict(zip(scalars, choice, strict=True))) for choice in choices)
+
+
+def count_of(parameters: Mapping[str, Shape]) -> int:
+    return math.prod(
+        shape.high - shape.low + 1 if isinstance(shape, IntShape) else len(shape.values())
+        for shape in scalars_of(parameters).values()
+    )
+
+
+def sizes_written_out(shape: Shape) -> list[str]:
+    """The sizes on which the number or the meaning of a parameter's scalars depends."""
+    return [shape.key.size_name] if isinstance(shape, SetShape) and shape.key.size_name else []
+
+
+def plain(value: Any) -> Any:
+    """An argument as JSON, where its shape is not at hand."""
+    if isinstance(value, Subset):
+        return list(map(plain, value))
+    if isinstance(value, tuple) and hasattr(value, "_fields") and not isinstance(value, Enum):
+        return dict(zip(value._fields, map(plain, value), strict=True))
+    return value if value is None or type(value) in (bool, int) else label(value)
