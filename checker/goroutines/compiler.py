@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from checker.goroutines.copies import copies_in
 from checker.goroutines.describe import GoroutineNarrator
 from checker.goroutines.primitives import Service, start_of
 from checker.goroutines.program import Goroutine, Program
@@ -38,6 +39,7 @@ class Compiler:
         source.predicate_of_each("no_goroutine_leak", source.is_leaked)
         suspicions = suspect(source)
         state, functions = source.load(GoState, Vocabulary(program, self._variants(declared, config)))
+        type.__setattr__(state, "_copies", copies_in(source.rules, functions["Goroutine"]))
 
         def defined(known: Property) -> Property:
             return replace(known, clauses=known.clauses or (Clause(functions[known.name.replace("-", "_")]),))

@@ -12,7 +12,8 @@ from checker.results.verdicts import Outcome, Run, Verdict
 from checker.results.warnings import take_warnings
 from checker.runs import confirm
 from checker.runs.cross_check import CrossCheck
-from checker.runs.exploring import Engine, Options, audit_start, cut_short, explore, unbroken
+from checker.runs.exploring import Engine, Options, audit_start, cut_short, unbroken
+from checker.runs.merging import explore_merging
 
 
 def check(system: System, options: Options) -> Run:
@@ -33,11 +34,11 @@ def check_hidden(systems: Sequence[System], options: Options) -> list[Run]:
             if options.engine is Engine.Z3:
                 return _solve(system, model, options)
             if options.engine is Engine.EXPLORE:
-                return explore(system, model, options)
+                return explore_merging(system, model, options)
             cross_check = CrossCheck(
                 model, options.symmetric(model), options.depth, len(system.moves), options.limits().memory
             )
-            second_opinions.append((threads.enter_context(cross_check), explore(system, model, options)))
+            second_opinions.append((threads.enter_context(cross_check), explore_merging(system, model, options)))
             return second_opinions[-1][1]
 
         runs = run_each([system.extended() for system in systems], run_one)
