@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from checker.goroutines import operations
 from checker.goroutines.loops import LoopFinder, LoopWatcher, model_frames
-from checker.goroutines.operations import GoObject, Operation, Verb
+from checker.goroutines.operations import GoObject, Operation, Panicking, Recovered, Verb
 from checker.goroutines.primitives import Mutex, Start, identity_of
 from checker.goroutines.surroundings import Surroundings
 from checker.language.definition import site_of
@@ -36,7 +36,7 @@ class Hold(NamedTuple):
 
 @dataclass(eq=False)
 class Node:
-    """A goroutine about to take a step. `following` has a node, or None for the end, for each outcome."""
+    """A goroutine about to take a step. `following` has a node, or None for the end, for each exit."""
 
     operation: Operation
     function: str
@@ -67,7 +67,7 @@ def automaton(start: Start) -> Automaton:
     pending: list[list[Node]] = [[entry]]
     while pending:
         path = pending.pop()
-        if len(path[-1].following) < len(path[-1].operation.outcomes):
+        if len(path[-1].following) < path[-1].operation.exits:
             pending.append(path)
             pending += _Run(tree, path).extend()
     return Automaton(_minimal(list(_reachable(entry))[1:]), tree.made, tree.most_made, tree.surroundings.go_objects())
@@ -100,6 +100,8 @@ class _Run:
         self._holds: list[Hold] = []
         self.functions: list[str] = []
         self.made: list[GoObject] = []
+        self.recovering: list[Recovered] = []
+        self.ranging: set[FrameType] = set()
         self.constants: Container[int] = tree.surroundings.objects
         # What this run has shared with the goroutines that it started, and the names of their functions.
         self._shared, self._children = Surroundings(self.constants), frozenset[str]()
@@ -130,14 +132,21 @@ class _Run:
         sys.settrace(LoopWatcher(self, self._tree.loops))
         try:
             start.function(*start.args)
+        except Panicking as error:  # its recover() was in a generator, which it never passed through
+            return Node(Operation(Verb.PANIC, error.args[0], outcomes=()), start.name, (), ())
         except (Exception, SystemExit) as error:
             failure = raised_in_model(error)._at(site_of(inspect.unwrap(start.function)))
-            if isinstance(error, ModelError | NameError | AttributeError | TypeError):
+            if isinstance(error, ModelError | NameError | AttributeError | TypeError) and not self._may_be_nil(error):
                 self._has_ended, self._refused = True, self._refused or failure
             return Node(Operation(Verb.RAISE, "an error", failure, outcomes=()), start.name, (), ())
         finally:
             sys.settrace(tracer)
         return None
+
+    def _may_be_nil(self, error: Exception) -> bool:
+        """Whether it comes of using a None that was received or read. Perhaps no state leads to that one."""
+        steps = zip(self._path, [*self._choices, *[0] * len(self._path)], strict=False)
+        return "NoneType" in str(error) and any(_gives_nil(node.operation, exit) for node, exit in steps)
 
     @property
     def is_replaying(self) -> bool:
@@ -219,15 +228,18 @@ class _Run:
         else:
             self._link(node := self._new_node(operation))
         self._path.append(node)
-        if not operation.outcomes:
+        if not operation.exits:
             self._has_ended = True
             raise _Ended
-        self._track_holds(operation)
-        if operation.verb is Verb.GO:
-            child = operation.target
+        if self.history()[1] == len(operation.outcomes):
+            self.recovering[-1].message = operation.panic
+            raise Panicking(operation.panic)
+        outcome = operation.outcomes[self.history()[1]]
+        self._track_holds(operation, outcome)
+        if child := operation.starts:
             self._shared.watch((child.function, child.args), child.name)
             self._children |= {child.function.__qualname__}
-        return operation.outcomes[self.history()[1]]
+        return outcome
 
     def _new_node(self, operation: Operation) -> Node:
         self._tree.size += 1
@@ -235,16 +247,30 @@ class _Run:
             raise self._endless()
         frames = list(model_frames(sys._getframe(), self.root))
         sites = tuple(Site(frame.f_code.co_filename, frame.f_lineno) for frame in frames)
-        function = self.functions[-1] if self.functions else frames[0].f_code.co_name if frames else ""
+        innermost = frames[0].f_code.co_name if frames else self._tree.start.function.__qualname__
+        function = self.functions[-1] if self.functions else innermost
         return Node(operation, function, sites, tuple(self._holds))
 
-    def _track_holds(self, operation: Operation) -> None:
-        hold = Hold(operation.target, operation.verb in (Verb.RLOCK, Verb.RUNLOCK))
+    def _track_holds(self, operation: Operation, outcome: object) -> None:
+        hold = Hold(operation.target, operation.verb in (Verb.RLOCK, Verb.TRY_RLOCK, Verb.RUNLOCK))
+        takes = (
+            outcome if operation.verb in (Verb.TRY_LOCK, Verb.TRY_RLOCK) else operation.verb in (Verb.LOCK, Verb.RLOCK)
+        )
         most = MAX_READERS if hold.is_read else _MAX_WRITE_HOLDS
-        if operation.verb in (Verb.LOCK, Verb.RLOCK) and self._holds.count(hold) < most:
+        if takes and self._holds.count(hold) < most:
             self._holds.append(hold)
         elif operation.verb in (Verb.UNLOCK, Verb.RUNLOCK) and hold in self._holds:
             self._holds.remove(hold)
+
+
+def _gives_nil(operation: Operation, exit: int) -> bool:
+    """Whether this way out of a step hands the goroutine a None where it could have had something else."""
+    if exit >= len(operation.outcomes):
+        return False
+    outcome = operation.outcomes[exit]
+    if operation.verb is Verb.SELECT:
+        return outcome.case.kind == "receive" and outcome.value is None and len(outcome.case.channel.values) > 1
+    return outcome is None and len(operation.outcomes) > 1
 
 
 def _reachable(first: Node) -> Iterator[Node]:

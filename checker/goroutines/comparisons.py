@@ -4,7 +4,7 @@ import ast
 import inspect
 from types import FrameType
 
-from checker.goroutines.primitives import Channel, select
+from checker.goroutines.channels import Channel, select
 from checker.goroutines.results import DEFAULT, Case, Guarded, Received, Selected
 
 _UNKNOWN = object()

@@ -4,6 +4,8 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from checker.goroutines.automaton import Node
+from checker.goroutines.lifetimes import Context, Timer
 from checker.goroutines.operations import Verb
 from checker.goroutines.ordering import Ordering, conflict
 from checker.goroutines.primitives import Mutex
@@ -66,6 +68,7 @@ class GoroutineNarrator(Narrator):
         return {
             known: at
             for known in self._program.goroutines
+            if not known.is_runtime
             for at, label in known.positions.items()
             if getattr(state.goroutines, known.name).value == label
         }
@@ -93,9 +96,35 @@ def _racing(running: dict[Goroutine, Position]) -> Iterator[tuple[Goroutine, Gor
             yield one, other
 
 
+def inside_once(goroutine: Goroutine, once: object) -> set[Node]:
+    """Where it is running the function of this Once."""
+    found, pending = set(), [node.following[0] for node in goroutine.nodes_with(once, Verb.ENTER_ONCE)]
+    exits = goroutine.nodes_with(once, Verb.LEAVE_ONCE)
+    while pending:
+        if (node := pending.pop()) and node not in found:
+            found.add(node)
+            # A Do within the function never gets past its first step.
+            if node not in exits and node not in goroutine.nodes_with(once, Verb.ENTER_ONCE):
+                pending += node.following
+    return found
+
+
 def _whom(waiter: Goroutine, running: dict[Goroutine, Position]) -> str:
-    """Who is in the way of a goroutine that waits for a lock. A channel or a WaitGroup has no owner."""
+    """Who is in the way of a goroutine that waits. A channel or a WaitGroup has no owner."""
     wanted = running[waiter].node.operation
+    if wanted.verb is Verb.PARK:
+        return f", for a Signal or a Broadcast of {wanted.target.name}"
+    if wanted.verb is Verb.ENTER_ONCE:
+        runners = [
+            "itself" if known is waiter else known.name
+            for known, at in running.items()
+            if at.node in inside_once(known, wanted.target)
+        ]
+        return "".join(f", for {name}, which is running the function of {wanted.target.name}" for name in runners)
+    if wanted.verb is Verb.SELECT:
+        needs = [f"{known.name} to be cancelled" for known in wanted.objects if isinstance(known, Context)]
+        needs += [f"{known.name}, which is not running" for known in wanted.objects if isinstance(known, Timer)]
+        return f", for {' or '.join(needs)}" if needs and len(needs) == len(wanted.outcomes) else ""
     if wanted.verb not in (Verb.LOCK, Verb.RLOCK):
         return ""
     lock = wanted.target

@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-from checker.goroutines.describe import GoroutineNarrator
+from checker.goroutines.channels import Channel
+from checker.goroutines.describe import GoroutineNarrator, inside_once
+from checker.goroutines.lifetimes import Context, Timer
 from checker.goroutines.operations import Verb
-from checker.goroutines.primitives import Channel, shown
+from checker.goroutines.primitives import shown
 from checker.goroutines.program import Goroutine, Position
 from checker.language.shapes import Record
 from checker.language.system import System
@@ -55,11 +57,17 @@ def _awaited(waiter: Goroutine, blocked: dict[Goroutine, Position]) -> Iterator[
                 yield other, f"to unlock {target.name}"
             elif other is not waiter and at.is_waiting and at.node in other.nodes_with(target, Verb.LOCK):
                 yield other, f"to write-lock {target.name}, as a waiting writer goes first"
+        elif wanted.verb is Verb.ENTER_ONCE:
+            if at.node in inside_once(other, target):
+                yield other, f"to return from the function of {target.name}"
         elif other is waiter or wanted.idle:
             continue
         elif wanted.verb is Verb.WAIT:
             if any(node.operation.argument < 0 for node in other.nodes_with(target, Verb.ADD)):
                 yield other, f"to call {target.name}.Done()"
+        elif wanted.verb is Verb.PARK:
+            if other.nodes_with(target, Verb.SIGNAL, Verb.BROADCAST):
+                yield other, f"to signal {target.name}"
         elif wanted.verb is Verb.SELECT:
             yield from ((other, needs) for outcome in wanted.outcomes for needs in _serving(other, outcome.case))
 
@@ -68,6 +76,10 @@ def _serving(other: Goroutine, case: Any) -> Iterator[str]:
     """How a goroutine could make one case of a select ready, if it went on."""
     if case.kind not in _OTHER_END:
         return
+    if isinstance(source := case.channel._owner, Context):
+        yield from (f"to cancel {known.name}" for known in source._lineage if other.nodes_with(known, Verb.CANCEL))
+    if isinstance(source, Timer) and other.nodes_with(source, Verb.RESET):
+        yield f"to reset {source.name}"
     if case.kind == "receive" and other.nodes_with(case.channel, Verb.CLOSE):
         yield f"to close {case.channel.name}"
     selects = (node.operation for node in other.nodes if node.operation.verb is Verb.SELECT)

@@ -3,6 +3,7 @@
 Two turns are in the same state if the loop was entered after the same history and all local variables
 are equal. The history stands for what Python does not show, such as the position of an outer `for`.
 A `for` over a range never repeats itself, but its branches meet again at the next turn.
+A `for` over a channel hides no position, so it is followed like a `while`.
 """
 
 import ast
@@ -23,6 +24,7 @@ class Listener(Protocol):
 
     root: FrameType
     constants: Container[int]
+    ranging: set[FrameType]
 
     @property
     def is_replaying(self) -> bool: ...
@@ -49,6 +51,7 @@ def model_frames(frame: FrameType | None, root: FrameType) -> Iterator[FrameType
 class _Loop(NamedTuple):
     head: range
     body: range
+    is_for: bool
     is_counted: bool
 
 
@@ -83,9 +86,10 @@ def _loops(code: CodeType) -> list[_Loop]:
                 raise ModelError("a goroutine cannot catch everything", "Name the exception to catch.", site)
         elif isinstance(node, ast.While) and not head:
             raise ModelError("this loop is on one line", "Put its body on a line of its own.", site)
-        elif isinstance(node, ast.While) or _is_range(node.iter):
+        else:
             body = range(head.stop, (node.body[-1].end_lineno or 0) + 1)
-            loops.append(_Loop(head, body, isinstance(node, ast.For)))
+            is_counted = isinstance(node, ast.For) and _is_range(node.iter)
+            loops.append(_Loop(head, body, isinstance(node, ast.For), is_counted))
     return loops
 
 
@@ -128,6 +132,7 @@ class LoopWatcher:
             raise self._run.on_error(error, frame) from None
         # For each loop that is under way: how it was entered, and the turns that a `for` has taken.
         entries: dict[_Loop, tuple[Hashable, int]] = {}
+        over_channels: set[_Loop] = set()
         previous = 0
 
         def on_line(frame: FrameType, event: str, argument: Any) -> Any:
@@ -139,8 +144,15 @@ class LoopWatcher:
                 try:
                     for pair in compared.get(frame.f_lineno, ()):
                         comparisons.check(*pair, frame)
+                    if frame in self._run.ranging:
+                        self._run.ranging.remove(frame)
+                        over_channels.update(loop for loop in loops if previous in loop.head)
                     for loop in loops:
-                        self._follow(frame, loop, previous, entries)
+                        if frame.f_lineno in loop.head and previous not in loop.head and previous not in loop.body:
+                            entries.pop(loop, None)
+                            over_channels.discard(loop)
+                        if not loop.is_for or loop.is_counted or loop in over_channels:
+                            self._follow(frame, loop, previous, entries)
                 except ModelError as error:
                     raise self._run.on_error(error, frame) from None
                 previous = frame.f_lineno
@@ -151,10 +163,8 @@ class LoopWatcher:
     def _follow(self, frame: FrameType, loop: _Loop, previous: int, entries: dict[_Loop, tuple[Hashable, int]]) -> None:
         line = frame.f_lineno
         arrives = line in loop.head and previous not in loop.head
-        if arrives and previous not in loop.body:
-            entries.pop(loop, None)
         # The turn of a `for` starts in its body, since working out the range may itself take steps.
-        if not (line in loop.body and previous in loop.head if loop.is_counted else arrives):
+        if not (line in loop.body and previous in loop.head if loop.is_for else arrives):
             return
         self._entered += loop not in entries
         entry, turns = entries.get(loop, ((self._run.history(), self._entered), 0))

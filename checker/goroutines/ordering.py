@@ -3,6 +3,7 @@
 Dropping every step that does not happen before one of two racing accesses usually leaves a run that ends with both
 about to be made. A buffer can spoil that, because it shows steps without synchronising with them: a `default` shows
 that it was filled or emptied, and a receiver learns that another took the earlier values.
+So can `len`, a TryLock that fails, a panic that is recovered, and what a timer's Stop or Reset finds.
 
 In such a program a step may also choose to watch its access. One flag for each goroutine and object then says whether
 that access happens before it. Each access is tried, so this is exact, and it needs no clocks.
@@ -12,13 +13,19 @@ from collections.abc import Iterator
 from typing import Annotated, Any
 
 from checker.goroutines.automaton import Node
+from checker.goroutines.channels import Channel
+from checker.goroutines.lifetimes import Context, Lifetime
 from checker.goroutines.operations import Operation, Verb
-from checker.goroutines.primitives import Atomic, Channel, Mutex, RWMutex, WaitGroup
+from checker.goroutines.primitives import Atomic, Mutex, RWMutex, WaitGroup
 from checker.goroutines.program import Goroutine, Program
 from checker.goroutines.results import DEFAULT, Case, Outcome
+from checker.goroutines.waits import Once
 from checker.language.markers import Capacity, Queue, Range
 
 WATCHED = "state.order.watched"
+# Each has a flag that says whether the watched access happens before what it will pass on.
+_SYNCHRONISERS = Mutex, Atomic, WaitGroup, Channel, Once, Lifetime
+_PEEKS = Verb.LEN, Verb.TRY_LOCK, Verb.TRY_RLOCK, Verb.STOP, Verb.RESET
 
 
 def conflict(one: Operation, other: Operation) -> bool:
@@ -40,6 +47,13 @@ def _shows_order(program: Program, channel: Channel[Any]) -> bool:
     return has_several and (is_closed or len(channel.values) > 1)
 
 
+def _can_hide_races(program: Program) -> bool:
+    steps = (node.operation for known in program.goroutines for node in known.nodes)
+    if any(step.verb in _PEEKS or (step.panic is not None and step.outcomes) for step in steps):
+        return True
+    return any(known.capacity and _shows_order(program, known) for known in program.of_kind(Channel))
+
+
 class Ordering:
     """Gives the effects of each step on the flags. There are none unless the program needs them."""
 
@@ -47,7 +61,7 @@ class Ordering:
         self._program = program
         # The accesses that can be watched, numbered from 1.
         self.accesses: dict[tuple[Goroutine, Node], int] = {}
-        if any(known.capacity and _shows_order(program, known) for known in program.of_kind(Channel)):
+        if _can_hide_races(program):
             for goroutine in program.goroutines:
                 for node in goroutine.nodes:
                     if any(self.rivals(goroutine, node)):
@@ -65,7 +79,7 @@ class Ordering:
         fields = {"watched": annotated[int, Range(0, len(self.accesses))]}
         fields |= {f"before_{known.name}": bool for known in self._program.goroutines}
         for known, name in self._program.objects.items():
-            if isinstance(known, Mutex | Atomic | WaitGroup | Channel):
+            if isinstance(known, _SYNCHRONISERS):
                 fields[f"through_{name}"] = bool
             if isinstance(known, RWMutex):
                 fields[f"readers_{name}"] = bool
@@ -87,13 +101,13 @@ class Ordering:
 
     def step(self, goroutine: Goroutine, operation: Operation, old: object = None) -> list[str]:
         """For an operation on one object, as it returns. `old` is what an Atomic held."""
-        if not self.accesses or not isinstance(operation.target, Mutex | Atomic | WaitGroup | Channel):
+        if not self.accesses or not isinstance(operation.target, _SYNCHRONISERS):
             return []
         own, flag = self.knows(goroutine), self._flag(operation.target)
         match operation.verb:
-            case Verb.LOCK if isinstance(operation.target, RWMutex):
+            case Verb.LOCK | Verb.TRY_LOCK if isinstance(operation.target, RWMutex):
                 return [_join(own, flag), _join(own, self._flag(operation.target, "readers"))]
-            case Verb.LOCK | Verb.RLOCK | Verb.WAIT:
+            case Verb.LOCK | Verb.RLOCK | Verb.TRY_LOCK | Verb.TRY_RLOCK | Verb.WAIT | Verb.ENTER_ONCE:
                 return [_join(own, flag)]
             case Verb.RUNLOCK:
                 return [_join(self._flag(operation.target, "readers"), own)]
@@ -104,15 +118,27 @@ class Ordering:
                 return []
         return [_join(flag, own)]
 
-    def start(self, parent: Goroutine, child: Goroutine) -> list[str]:
-        return [f"{self.knows(child)} = {self.knows(parent)}"] if self.accesses else []
+    def start(self, parent: Goroutine, operation: Operation, child: Goroutine) -> list[str]:
+        cause = self._flag(operation.target) if operation.verb is Verb.FIRE else self.knows(parent)
+        return [f"{self.knows(child)} = {cause}"] if self.accesses else []
+
+    def waking(self, signaller: Goroutine, waiter: Goroutine) -> list[str]:
+        return [_join(self.knows(waiter), self.knows(signaller))] if self.accesses else []
 
     def meeting(self, sender: Goroutine, receiver: Goroutine) -> list[str]:
         one, other = self.knows(sender), self.knows(receiver)
         return [_join(one, other), f"{other} = {one}"] if self.accesses else []
 
-    def closed(self, goroutine: Goroutine, channel: Channel[Any]) -> list[str]:
-        return [_join(self.knows(goroutine), self._flag(channel))] if self.accesses else []
+    def acquire(self, goroutine: Goroutine, known: object) -> list[str]:
+        """For finding a channel closed, a context done or a timer fired."""
+        return [_join(self.knows(goroutine), self._flag(known))] if self.accesses else []
+
+    def publish(self, goroutine: Goroutine, known: Lifetime) -> list[str]:
+        """For the first cancel of a context, and the latest start of a timer."""
+        return [f"{self._flag(known)} = {self.knows(goroutine)}"] if self.accesses else []
+
+    def inherit(self, child: Context) -> list[str]:
+        return [f"{self._flag(child)} = {self._flag(child.parent)}"] if self.accesses else []
 
     def buffered(self, goroutine: Goroutine, case: Case, buffer: str) -> list[str]:
         """Before the buffer changes. A receive follows its send, and a send the receive that freed its place.

@@ -1,21 +1,21 @@
 """What a goroutine is written with. Two objects of one kind with the same name are the same object."""
 
 import inspect
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum
-from functools import lru_cache
+from itertools import islice
 from typing import Any, Generic, NoReturn, TypeVar, cast
 
-from checker.goroutines.operations import Exchange, GoObject, Verb, current, perform
-from checker.goroutines.results import Case, Outcome, Received, Selected
+from checker.goroutines.operations import Exchange, GoObject, Panicking, Recovered, Verb, current, perform
 from checker.goroutines.snapshots import Snapshot
 from checker.language.errors import ModelError
 from checker.language.shapes import label
 
 T = TypeVar("T")
-MAX_VALUES, MAX_CAPACITY = 64, 1_000
+MAX_VALUES = 64
+NEGATIVE_COUNTER, REUSED = "negative WaitGroup counter", "WaitGroup is reused before previous Wait has returned"
 
 
 def shown(value: object) -> str:
@@ -25,6 +25,16 @@ def shown(value: object) -> str:
         return label(value)
     # A default repr would put an address in a trace.
     return str(getattr(value, "name", getattr(value, "__name__", value)))
+
+
+def listed(name: str, values: Iterable[T]) -> tuple[T, ...]:
+    """All that a channel or a variable can hold."""
+    if isinstance(values, GoObject):
+        raise ModelError(f"the `values` of {name} must be a tuple", f"Write values=(NIL, {values.name}).")
+    found = tuple(islice(values, MAX_VALUES + 1))
+    if not 0 < len(found) <= MAX_VALUES or not all(isinstance(value, Hashable) for value in found):
+        raise ModelError(f"{name} must have 1 to {MAX_VALUES} values, none of them a list, a set or a dict")
+    return found
 
 
 @dataclass(frozen=True)
@@ -38,6 +48,9 @@ class Mutex(GoObject):
 
     def unlock(self) -> None:
         perform(Verb.UNLOCK, f"{self.name}.Unlock()", self)
+
+    def try_lock(self) -> bool:
+        return cast(bool, perform(Verb.TRY_LOCK, f"{self.name}.TryLock()", self, outcomes=(True, False)))
 
     def __enter__(self) -> None:
         self.lock()
@@ -56,6 +69,9 @@ class RWMutex(Mutex):
     def runlock(self) -> None:
         perform(Verb.RUNLOCK, f"{self.name}.RUnlock()", self)
 
+    def try_rlock(self) -> bool:
+        return cast(bool, perform(Verb.TRY_RLOCK, f"{self.name}.TryRLock()", self, outcomes=(True, False)))
+
     @contextmanager
     def reading(self) -> Iterator[None]:
         self.rlock()
@@ -72,17 +88,31 @@ class Shared(GoObject, Generic[T]):
     values: tuple[T, ...]
 
     def __init__(self, name: str, initial: T = cast(Any, None), values: Iterable[T] | None = None) -> None:  # noqa: B008
-        """It holds a bool, an Enum or an int among `values`. With no `initial`, its value is not followed."""
+        """It holds a bool, an Enum, or one of `values`. With neither argument, its value is not followed."""
         known: Any = (False, True) if type(initial) is bool else type(initial) if isinstance(initial, Enum) else values
         if initial is None and values is None:
             known = (None,)
         elif type(initial) is int and isinstance(values, range) and initial in values and values.step == 1:
             if len(values) > MAX_VALUES:
                 raise ModelError(f"{name} has more than {MAX_VALUES} values")
+        elif values is not None and not isinstance(initial, int | Enum) and initial in (known := listed(name, values)):
+            known = dict.fromkeys(known)
         elif values is not None or known is None:
-            advice = "Give a bool, a member of an Enum, or an int with `values=range(...)` around it."
+            advice = (
+                "Give a bool, a member of an Enum, an int with `values=range(...)` around it, "
+                "or anything else, such as a channel, with `values=(...)` that list it."
+            )
             raise ModelError(f"{name} cannot start as {initial!r}", advice)
         self.__dict__.update(name=name, initial=initial, values=tuple(known))
+
+    @property
+    def _is_followed(self) -> bool:
+        return self.values != (None,)
+
+    @property
+    def _is_listed(self) -> bool:
+        """Whether it holds such things as channels, for which the state has no type."""
+        return self._is_followed and not isinstance(self.initial, int | Enum)
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, int | Enum):
@@ -100,7 +130,10 @@ class Shared(GoObject, Generic[T]):
         return ModelError(f"{self.name} is a variable, not its value", advice)
 
     def _checked(self, value: T) -> T:
-        if type(value) is not type(self.initial):
+        if self._is_listed:
+            if value not in self.values:
+                raise ModelError(f"{self.name} cannot hold {shown(value)}", "Add it to the variable's `values`.")
+        elif type(value) is not type(self.initial):
             raise ModelError(f"{self.name} starts as {self.initial!r}, so it cannot hold {value!r}")
         return value
 
@@ -112,7 +145,7 @@ class Variable(Shared[T]):
         return cast(T, perform(Verb.READ, f"read {self.name}", self, outcomes=self.values))
 
     def write(self, value: T = cast(Any, None)) -> None:  # noqa: B008
-        text = f"write {self.name}" + ("" if value is None else f" = {shown(value)}")
+        text = f"write {self.name}" + (f" = {shown(value)}" if self._is_followed else "")
         perform(Verb.WRITE, text, self, self._checked(value))
 
 
@@ -138,82 +171,6 @@ class Atomic(Shared[T]):
         return self._apply("Update()", change, self.values)
 
 
-@lru_cache(maxsize=4096, typed=True)
-def _case(kind: str, channel: "Channel[Any]", _identity: int, value: Any = None) -> Case:
-    """A channel gives the same object for the same case, so that `is` means what it seems to."""
-    return Case(kind, channel, value)
-
-
-@dataclass(frozen=True)
-class Channel(GoObject, Generic[T]):
-    """`values` are what it can carry, with the zero value first. By default it is a `chan struct{}`."""
-
-    name: str
-    capacity: int = 0
-    values: Sequence[T] = cast(Any, (None,))
-
-    def __post_init__(self) -> None:
-        if type(self.capacity) is not int or not 0 <= self.capacity <= MAX_CAPACITY:
-            raise ModelError(f"{self.name} must have a capacity of 0 to {MAX_CAPACITY}")
-        if not 0 < len(self.values) <= MAX_VALUES or not all(isinstance(value, Hashable) for value in self.values):
-            raise ModelError(f"{self.name} must have 1 to {MAX_VALUES} values, none of them a list, a set or a dict")
-        self.__dict__.update(values=tuple(self.values))
-
-    def sending(self, value: T = cast(Any, None)) -> Case:  # noqa: B008
-        if value not in self.values and self != NIL:
-            raise ModelError(f"{self.name} cannot carry {value!r}", "Add it to the channel's `values`.")
-        return _case("send", self, id(self), None if self == NIL else value)
-
-    def receiving(self) -> Case:
-        return _case("receive", self, id(self))
-
-    def _text_of(self, case: Case) -> str:
-        sent = "" if self.values == (None,) else f" {shown(case.value)}"
-        return f"{self.name} <-{sent}" if case.kind == "send" else f"<-{self.name}"
-
-    def send(self, value: T = cast(Any, None)) -> None:  # noqa: B008
-        select(self.sending(value))
-
-    def recv(self, *, idle: bool = False) -> Received[T]:
-        """`value, ok := <-channel`. An `idle` wait is for work that may never come, and is no deadlock."""
-        _, value, ok = select(self.receiving(), idle=idle)
-        return Received(value, ok)
-
-    def close(self) -> None:
-        if self == NIL:
-            panic("close of nil channel")
-        perform(Verb.CLOSE, f"close({self.name})", self)
-
-
-class _NilChannel(Channel[Any]):
-    """A class of its own, so that no channel is nil by its name."""
-
-    def __bool__(self) -> bool:
-        return False
-
-
-NIL: Channel[Any] = _NilChannel("nil")
-
-
-def select(*cases: Case, idle: bool = False) -> Selected:
-    """Takes `channel.sending(value)`, `channel.receiving()`, TIMER and DEFAULT."""
-    outcomes = []
-    for case in cases:
-        if not isinstance(case, Case):
-            raise ModelError(
-                f"{case!r} is not a case", "Use channel.sending(...), channel.receiving(), TIMER or DEFAULT."
-            )
-        if case.channel == NIL:
-            continue
-        if case.channel and case.kind == "receive":
-            values = case.channel.values
-            outcomes += [*(Outcome(case, value) for value in values), Outcome(case, values[0], ok=False)]
-        else:
-            outcomes.append(Outcome(case))
-    text = str(cases[0]) if len(cases) == 1 else f"select {{{'; '.join(map(str, cases))}}}"
-    return Selected(*perform(Verb.SELECT, text, outcomes=list(dict.fromkeys(outcomes)), idle=idle))
-
-
 @dataclass(frozen=True)
 class WaitGroup(GoObject):
     """sync.WaitGroup."""
@@ -223,13 +180,13 @@ class WaitGroup(GoObject):
     def add(self, delta: int) -> None:
         if type(delta) is not int:
             raise ModelError(f"a WaitGroup cannot add {delta!r}")
-        perform(Verb.ADD, f"{self.name}.Add({delta})", self, delta)
+        perform(Verb.ADD, f"{self.name}.Add({delta})", self, delta, panic=NEGATIVE_COUNTER)
 
     def done(self) -> None:
-        perform(Verb.ADD, f"{self.name}.Done()", self, -1)
+        perform(Verb.ADD, f"{self.name}.Done()", self, -1, panic=NEGATIVE_COUNTER)
 
     def wait(self) -> None:
-        perform(Verb.WAIT, f"{self.name}.Wait()", self)
+        perform(Verb.WAIT, f"{self.name}.Wait()", self, panic=REUSED)
 
 
 @dataclass(frozen=True)
@@ -255,9 +212,17 @@ class Start:
 
     @property
     def name(self) -> str:
-        return "_".join(
-            [self.function.__name__, *(arg.name if isinstance(arg, Enum) else shown(arg) for arg in self.args)]
-        )
+        words = [self.function.__name__, *(arg.name if isinstance(arg, Enum) else shown(arg) for arg in self.args)]
+        if inspect.ismethod(self.function):
+            receiver = self.function.__self__
+            own = getattr(receiver, "name", getattr(receiver, "__name__", None))
+            words.insert(0, own if isinstance(own, str) else type(receiver).__name__)
+        return "_".join(words)
+
+    @property
+    def functions(self) -> list[Callable[..., object]]:
+        """What a property may call it: `server.run` is also a `Server.run`."""
+        return [self.function, *([self.function.__func__] if inspect.ismethod(self.function) else [])]
 
 
 def identity_of(function: Callable[..., object], args: tuple[Any, ...]) -> Hashable:
@@ -268,8 +233,9 @@ def identity_of(function: Callable[..., object], args: tuple[Any, ...]) -> Hasha
 def start_of(
     function: Callable[..., object], args: tuple[Any, ...] = (), service: Service | None = None, at_most: int = 1
 ) -> Start:
-    if not inspect.isfunction(function) or inspect.isgeneratorfunction(inspect.unwrap(function)):
-        raise ModelError(f"{function!r} cannot be a goroutine", "Pass a plain function, without calling it.")
+    plain = function.__func__ if inspect.ismethod(function) else function
+    if not inspect.isfunction(plain) or inspect.isgeneratorfunction(inspect.unwrap(plain)):
+        raise ModelError(f"{function!r} cannot be a goroutine", "Pass a function or a method, without calling it.")
     if inspect.iscoroutinefunction(inspect.unwrap(function)) or inspect.isasyncgenfunction(inspect.unwrap(function)):
         raise ModelError(f"{function.__name__} is async", "A goroutine is a plain function.")
     if type(at_most) is not int or at_most < 1:
@@ -300,8 +266,25 @@ def work(what: str) -> None:
 
 
 def panic(message: str) -> NoReturn:
-    perform(Verb.PANIC, message, outcomes=())
+    perform(Verb.PANIC, message, outcomes=(), panic=message)
     raise AssertionError("a step with no outcome does not return")
+
+
+@contextmanager
+def recover() -> Iterator[Recovered]:
+    """`defer func() { recover() }()`, as a block or a decorator. A panic runs `finally` blocks on its way here."""
+    open_blocks, pending, result = current().recovering, Recovered(), Recovered()
+    open_blocks.append(pending)
+    try:
+        yield result
+    except Panicking as caught:
+        result.message = caught.args[0]
+    else:
+        if pending:
+            advice = "Only recover() stops a panic. Take `return`, `break` and `continue` out of `finally`."
+            raise ModelError(f"the panic {pending.message!r} was dropped on its way to this recover()", advice)
+    finally:
+        open_blocks[:] = [block for block in open_blocks if block is not pending]
 
 
 @contextmanager

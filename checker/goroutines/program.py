@@ -9,8 +9,10 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from checker.goroutines.automaton import Automaton, Node, automaton
+from checker.goroutines.lifetimes import Context, Lifetime
 from checker.goroutines.operations import Verb
 from checker.goroutines.primitives import Start
+from checker.goroutines.runtime import runtime_loops
 from checker.goroutines.surroundings import Surroundings
 from checker.language.errors import ModelError
 
@@ -25,6 +27,8 @@ class Position(NamedTuple):
     is_waiting: bool = False
     # A Wait that has been woken, and has yet to return.
     is_woken: bool = False
+    # A cancel that has yet to reach all of the context's descendants.
+    is_cancelling: bool = False
 
 
 @dataclass(eq=False)
@@ -40,6 +44,10 @@ class Goroutine:
     is_unique: bool
     # The WaitGroups that another goroutine adds to. A Wait for any other cannot be overtaken, and is one step.
     parks_in: frozenset[object]
+    # The contexts that have children. Cancelling any other is one step.
+    parents: frozenset[object] = frozenset()
+    # Whether it is the loop that fires a timer, and none of the user's.
+    is_runtime: bool = False
 
     @cached_property
     def positions(self) -> dict[Position, str]:
@@ -52,6 +60,10 @@ class Goroutine:
                 labels[Position(node, True)] = f"{number}: waiting in {node.operation.text}"
             if parks:
                 labels[Position(node, is_woken=True)] = f"{number}: woken in {node.operation.text}"
+            if node.operation.verb is Verb.CANCEL and node.operation.target in self.parents:
+                labels[Position(node, is_cancelling=True)] = (
+                    f"{number}: cancelling the children of {node.operation.target.name}"
+                )
         return labels
 
     @property
@@ -71,8 +83,11 @@ class Program:
             if (start := pending.pop(0)) not in automata:
                 traced[start] = automaton(start)
                 automata[start] = traced[start].nodes
-                pending += [node.operation.target for node in automata[start] if node.operation.verb is Verb.GO]
+                pending += [node.operation.starts for node in automata[start] if node.operation.starts]
                 _check_count(len(automata))
+        names = _Identifiers()
+        self.objects = {known: names.new(known.name) for known in _objects(automata.values())}
+        parents = frozenset(known.parent for known in self.of_kind(Context))
         names, runs = _Identifiers(), _copies(automata, roots, beyond=1)
         self.goroutine_names = names
         self.goroutines = [
@@ -84,22 +99,48 @@ class Program:
                 is_spare=copy > 0,
                 is_unique=runs[start] == 1,
                 parks_in=_added_to(automata, start if runs[start] == 1 else None),
+                parents=parents,
             )
             for start, count in _copies(automata, roots).items()
             for copy in range(count)
         ]
+        self.goroutines += [
+            Goroutine(names.new(start.name), start, [node], True, False, True, frozenset(), parents, is_runtime=True)
+            for start, node in runtime_loops(self.objects, automata.values())
+        ]
         _check_count(len(self.goroutines))
-        names = _Identifiers()
-        self.objects = {known: names.new(known.name) for known in _objects(automata.values())}
         counts = _instances(traced, runs, roots)
         # Those that stand for several of the user's objects.
-        self.merged = [known for known in self.objects if counts[known.name] > 1]
+        self.merged = [
+            known
+            for known in self.objects
+            if counts[known.name] > 1 and not (isinstance(known, Lifetime) and known._is_made_by_step)
+        ]
 
     def copies(self, start: Start) -> list[Goroutine]:
         return [known for known in self.goroutines if known.start == start]
 
     def of_kind(self, kind: type) -> list[Any]:
         return [known for known in self.objects if isinstance(known, kind)]
+
+    def family(self, root: Lifetime) -> list[Any]:
+        """It, and the descendants of a context."""
+        return [root, *(known for known in self.of_kind(Context) if root in known._lineage[1:])]
+
+    def users(self, made: Lifetime) -> set[Node]:
+        """Where a goroutine may go on to use it, or start one that does, without first making a new one."""
+        family, found = set(self.family(made)), set[Node | None]()
+        entries = {known.start: known.nodes[0] for known in self.goroutines if known.nodes}
+        nodes = {node for known in self.goroutines if not known.is_runtime for node in known.nodes}
+        nodes -= {node for node in nodes if node.operation.verb is Verb.MAKE and node.operation.target == made}
+        while more := {
+            node
+            for node in nodes - found
+            if family.intersection(node.operation.objects)
+            or found.intersection([*node.following, entries.get(node.operation.starts)])
+        }:
+            found |= more
+        return nodes & found
 
 
 def _check_count(count: int) -> None:
@@ -112,20 +153,18 @@ def _check_count(count: int) -> None:
 def _objects(automata: Iterable[list[Node]]) -> Iterator[Any]:
     by_name: dict[str, object] = {}
     for node in (node for nodes in automata for node in nodes):
-        operation = node.operation
-        used = [operation.target]
-        if operation.verb is Verb.SELECT:
-            used = [outcome.case.channel for outcome in operation.outcomes]
-        for known in used if operation.verb not in (Verb.GO, Verb.RAISE) else ():
-            if known is not None and known.name not in by_name:
+        used = node.operation.objects
+        used += [ancestor for known in used if isinstance(known, Context) for ancestor in known._lineage[1:]]
+        for known in used:
+            if known.name not in by_name:
                 yield by_name.setdefault(known.name, known)
-            elif known is not None and by_name[known.name] != known:
+            elif by_name[known.name] != known:
                 raise ModelError(f"two different things are named {known.name!r}", "Rename one.", *node.sites[:1])
 
 
 def _added_to(automata: dict[Start, list[Node]], left_out: Start | None) -> frozenset[object]:
     steps = (node.operation for start, nodes in automata.items() if start != left_out for node in nodes)
-    return frozenset(step.target for step in steps if step.verb is Verb.ADD and step.argument > 0)
+    return frozenset(step.target for step in steps if step.verb is Verb.ADD and (step.argument > 0 or step.panic))
 
 
 def _instances(traced: dict[Start, Automaton], runs: dict[Start, int], roots: Sequence[Start]) -> Counter[str]:
@@ -142,9 +181,7 @@ def _instances(traced: dict[Start, Automaton], runs: dict[Start, int], roots: Se
 
 def _copies(automata: dict[Start, list[Node]], roots: Sequence[Start], beyond: int = 0) -> dict[Start, int]:
     """How many of each can be started, up to so many `beyond` its `at_most`."""
-    statements = [
-        node.operation.target for nodes in automata.values() for node in nodes if node.operation.verb is Verb.GO
-    ]
+    statements = [node.operation.starts for nodes in automata.values() for node in nodes if node.operation.starts]
     limits = {
         start: max([0, *(known.at_most + beyond for known in statements if known == start)]) for start in automata
     }
@@ -174,7 +211,7 @@ def _most_starts(nodes: list[Node], child: Start, limit: int) -> int:
     while True:
         before = dict(most)
         for node in reversed(nodes):
-            own = node.operation.verb is Verb.GO and node.operation.target == child
+            own = node.operation.starts == child
             most[node] = min(limit, own + max(map(most.__getitem__, node.following), default=0))
         if most == before:
             return max(most.values())

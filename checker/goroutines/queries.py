@@ -9,7 +9,7 @@ from checker.goroutines.program import Goroutine, Position, Program
 from checker.goroutines.rules import Rules, both, either
 from checker.language.errors import ModelError, suggest
 
-QUERIES = ("value", "is_running", "has_finished", "is_blocked", "is_at", "holds")
+QUERIES = ("value", "has_value", "is_running", "has_finished", "is_blocked", "is_at", "holds")
 Complain = Callable[[Any], ModelError | None]
 
 
@@ -33,16 +33,22 @@ class Vocabulary:
         return [known for program in self._programs for known in program.goroutines]
 
     def variable(self, subject: Any) -> ModelError | None:
-        if isinstance(subject, Shared) and subject.initial is None:
+        if isinstance(subject, Shared) and not subject._is_followed:
             return ModelError(f"the value of {subject.name} is not followed", "Give it an initial value.")
         return self._unused(subject, Shared, "variable")
+
+    def readable(self, subject: Any) -> ModelError | None:
+        if isinstance(subject, Shared) and subject._is_listed:
+            advice = "Ask `state.has_value(variable, value)`."
+            return ModelError(f"a property cannot take out what {subject.name} holds", advice)
+        return self.variable(subject)
 
     def lock(self, subject: Any) -> ModelError | None:
         return self._unused(subject, Mutex, "lock")
 
     def goroutine(self, subject: Any) -> ModelError | None:
-        functions = [known.start.function for known in self._goroutines]
-        if any(subject is function for function in functions):
+        functions = [function for known in self._goroutines for function in known.start.functions]
+        if subject in functions:
             return None
         if not callable(subject):
             return ModelError(f"{subject!r} is not a goroutine", "Pass the function itself.")
@@ -51,7 +57,7 @@ class Vocabulary:
         )
 
     def step(self, subject: Any, of: object = None) -> ModelError | None:
-        goroutines = [known for known in self._goroutines if of in (None, known.start.function)]
+        goroutines = [known for known in self._goroutines if of in (None, *known.start.functions)]
         labels = [node.operation.text for known in goroutines for node in known.nodes]
         if subject in labels:
             return None
@@ -89,11 +95,22 @@ def queries(rules: Rules, vocabulary: Vocabulary) -> Iterator[str]:
         return f"if not {rules.constant(_Known(vocabulary, complain))} == {argument}: raise ValueError"
 
     yield "def value(state, variable):"
-    yield f"    {checked('variable', vocabulary.variable)}"
+    yield f"    {checked('variable', vocabulary.readable)}"
     for known in program.of_kind(Shared):
-        if known.initial is not None:
+        if known._is_followed and not known._is_listed:
             yield f"    if variable == {rules.constant(known)}: return {rules.field(known)}"
     yield "    return variable.initial"
+
+    yield "def has_value(state, variable, wanted):"
+    yield f"    {checked('variable', vocabulary.variable)}"
+    for known in program.of_kind(Shared):
+        if known._is_followed:
+            yield f"    if variable == {rules.constant(known)}:"
+            for value in known.values:
+                stored = rules.constant(rules.stored(known, value))
+                yield f"        if wanted == {rules.constant(value)}: return {rules.field(known)} == {stored}"
+            yield f"        raise {rules.constant(ModelError(f'{known.name} can never hold that value'))}"
+    yield "    return variable.initial == wanted"
 
     conditions: dict[str, Callable[[Goroutine], str]] = {
         "is_running": rules.is_running,
@@ -109,8 +126,8 @@ def queries(rules: Rules, vocabulary: Vocabulary) -> Iterator[str]:
         yield f"    {checked('goroutine', vocabulary.goroutine)}"
         if check_subject:
             yield f"    {checked('subject', check_subject)}"
-        for function in dict.fromkeys(known.start.function for known in program.goroutines):
-            cases = [condition(known) for known in program.goroutines if known.start.function is function]
+        for function in dict.fromkeys(function for known in program.goroutines for function in known.start.functions):
+            cases = [condition(known) for known in program.goroutines if function in known.start.functions]
             if name == "has_finished":
                 cases = [both([either(cases), "not is_running(state, goroutine)"])]
             yield f"    if goroutine == {rules.constant(function)}:"

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, NoReturn, TypeVar
 from checker.language.errors import ModelError
 
 if TYPE_CHECKING:
-    from checker.goroutines.primitives import Channel
+    from checker.goroutines.channels import Channel
 
 T = TypeVar("T")
 

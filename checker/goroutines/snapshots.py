@@ -5,7 +5,7 @@ import inspect
 from collections import deque
 from collections.abc import Container, Hashable
 from enum import Enum
-from types import FunctionType, ModuleType
+from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 from checker.goroutines.contents import ATOMS, Opaque, contents
@@ -45,7 +45,7 @@ class Snapshot:
             if id(value) in self._met:
                 return "again", self._met[id(value)][0]
             self._met[id(value)] = len(self._met), value
-        is_strict = is_strict and not isinstance(value, type | Enum | GoObject)
+        is_strict = is_strict and not isinstance(value, type | Enum | GoObject | MethodType)
         return _label(value), tuple(self._of(part, is_strict) for part in contents(value))
 
 

@@ -8,12 +8,17 @@ from enum import Enum
 from typing import Annotated, Any
 
 from checker.goroutines.automaton import MAX_READERS
+from checker.goroutines.channels import Channel
+from checker.goroutines.lifetimes import AfterFunc, Lifetime
 from checker.goroutines.operations import Verb
 from checker.goroutines.ordering import WATCHED
-from checker.goroutines.primitives import Channel, Mutex, Shared, Variable, WaitGroup
+from checker.goroutines.primitives import Mutex, Shared, Variable, WaitGroup
 from checker.goroutines.program import FINISHED, NOT_STARTED, Goroutine, Position, Program
 from checker.goroutines.queries import QUERIES, Vocabulary, queries
 from checker.goroutines.rules import Rule, Rules, both, either
+from checker.goroutines.rules.lifetimes import MADE_AGAIN, ContextState, TimerState, first_state
+from checker.goroutines.rules.waits import OnceState
+from checker.goroutines.waits import Cond, Once
 from checker.language.effects import note, require
 from checker.language.markers import Capacity, Queue, Range, Transient
 from checker.language.shapes import Record
@@ -36,7 +41,7 @@ def _record(name: str, fields: dict[str, Any], defaults: dict[str, Any], base: t
     return type(name, (base,), {"__annotations__": fields, "__module__": __name__, **defaults})
 
 
-def _hint(known: object) -> Any:
+def _hint(known: object, rules: Rules) -> Any:
     annotated: Any = Annotated
     if isinstance(known, Channel):
         items = Queue.__class_getitem__(annotated[int, Range(0, len(known.values) - 1)])  # type: ignore[attr-defined]
@@ -44,10 +49,24 @@ def _hint(known: object) -> Any:
         return _record("ChannelState", {"closed": bool, **buffer}, {})
     if isinstance(known, Shared):
         is_int = type(known.initial) is int
-        return annotated[int, Range(known.values[0], known.values[-1])] if is_int else type(known.initial)
+        return (
+            annotated[int, Range(known.values[0], known.values[-1])]
+            if is_int
+            else type(rules.stored(known, known.initial))
+        )
     if isinstance(known, WaitGroup):
-        return annotated[int, Range(0, MAX_WAIT_GROUP)]
-    return LockState if isinstance(known, Mutex) else bool
+        # After a panic that is recovered, the counter stays below zero.
+        adds = [node.operation for each in rules.program.goroutines for node in each.nodes_with(known, Verb.ADD)]
+        sinks = any(add.panic and add.argument < 0 for add in adds)
+        return annotated[int, Range(-MAX_WAIT_GROUP if sinks else 0, MAX_WAIT_GROUP)]
+    if isinstance(known, Lifetime):
+        return type(first_state(known))
+    return LockState if isinstance(known, Mutex) else OnceState if isinstance(known, Once) else bool
+
+
+def _has_state(known: object) -> bool:
+    """A Cond's waiters are in the positions of the goroutines."""
+    return known._is_followed if isinstance(known, Shared) else not isinstance(known, Cond)
 
 
 def _branch(guard: Sequence[str], effects: Sequence[str]) -> Iterator[str]:
@@ -136,7 +155,10 @@ class Source:
         for known in self.program.goroutines:
             knows = rules.ordering.knows(known)
             yield f"    {knows} = {knows} and {rules.is_running(known)}"
-            unaware.append(both([f"not {knows}", rules.is_running(known)]))
+            unaware += [both([f"not {knows}", rules.is_running(known)])] * (not known.is_runtime)
+        # An AfterFunc that has yet to fire is a goroutine to come.
+        for timer in self.program.of_kind(AfterFunc):
+            unaware.append(f"{rules.field(timer)} is _Timer.RUNNING")
         yield f"    if not {either(unaware)}:"
         yield from (f"        {effect}" for effect in rules.ordering.reset())
 
@@ -204,19 +226,23 @@ class Source:
             for known in goroutines
         }
         names = {"require": require, "note": note, "Annotated": Annotated, "Range": Range, "_Writer": Writer}
+        names |= {"_Once": OnceState, "_Context": ContextState, "_Timer": TimerState}
         names |= self.rules.constants | {f"_At_{name}": place for name, place in places.items()}
         names["Goroutine"] = make_enum("Goroutine", {known.name: known.name for known in goroutines})
         exec(compile(text, file, "exec"), names)
 
         first = {k.name: places[k.name]["P0" if k.nodes else "FINISHED"] for k in goroutines if k.runs_at_first}
-        objects = {n: k for k, n in self.program.objects.items() if not (isinstance(k, Shared) and k.initial is None)}
-        initial = {name: known.initial for name, known in objects.items() if isinstance(known, Shared)}
+        objects = {n: k for k, n in self.program.objects.items() if _has_state(k)}
+        initial = {n: self.rules.stored(k, k.initial) for n, k in objects.items() if isinstance(k, Shared)}
+        initial |= {name: first_state(known) for name, known in objects.items() if isinstance(known, Lifetime)}
         fields = {
             "goroutines": _record("Goroutines", places, first),
-            "shared": _record("Shared", {name: _hint(known) for name, known in objects.items()}, initial),
+            "shared": _record("Shared", {name: _hint(known, self.rules) for name, known in objects.items()}, initial),
             "panicked": bool,
             "goroutines_beyond_at_most": Annotated[int, Range(0, 0), Transient],
         }
+        if any(known._is_made_by_step for known in self.program.of_kind(Lifetime)):
+            fields[MADE_AGAIN] = Annotated[int, Range(0, 0), Transient]
         if self.rules.ordering.accesses:
             fields["order"] = _record("Order", self.rules.ordering.fields(), {})
         methods = {name: names[name] for name in QUERIES}

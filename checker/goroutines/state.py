@@ -31,6 +31,10 @@ class GoState(Record):
     def value(self, variable: Shared[T]) -> T:
         raise NotImplementedError
 
+    def has_value(self, variable: Shared[T], wanted: T) -> bool:
+        """This also serves a variable that holds channels or the like."""
+        raise NotImplementedError
+
     def is_running(self, goroutine: Function) -> bool:
         raise NotImplementedError
 
