@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from checker.ir import attributes, calls, exprs, loops, operators, places, sets
+from checker.ir import attributes, calls, exprs, generators, operators, places, sets
 from checker.ir.builder import Builder
 from checker.ir.frame import Frame
 from checker.ir.nodes import Expr
@@ -17,8 +17,8 @@ from checker.language.shapes import Domain, MapShape
 _ADVICE = {
     ast.Lambda: "Define a function with `def`, outside this one.",
     ast.List: "Use a tuple for constants, or a Queue or a set in the state.",
-    ast.ListComp: "Use any(), all() or sum() over a generator, a set comprehension, or a `for` loop.",
-    ast.GeneratorExp: "Pass the generator straight to any(), all() or sum().",
+    ast.ListComp: "Use any(), all(), sum(), min() or max() over a generator, a set comprehension, or a `for` loop.",
+    ast.GeneratorExp: "Pass the generator straight to any(), all(), sum(), min(), max() or set().",
     ast.Dict: "Make it a constant of the module, or a dict field of a Record.",
     ast.DictComp: "Fill a dict field of a Record in a `for` loop.",
     ast.JoinedStr: "Use an Enum for names. Text belongs in note().",
@@ -51,13 +51,13 @@ def evaluate(frame: Frame, node: ast.expr) -> Value:
         case ast.Set(items):
             return _set_of(builder, [evaluate(frame, item) for item in items])
         case ast.SetComp():
-            return loops.set_comprehension(frame, node)
+            return generators.collect(generators.stream(frame, node))
         case ast.UnaryOp(ast.Not()) | ast.Compare():
             return boolean(condition(frame, node))
         case ast.UnaryOp(ast.USub(), operand):
             return operators.arithmetic(ast.Sub(), Static(0), evaluate(frame, operand))
         case ast.BinOp(left, operator, right):
-            return operators.arithmetic(operator, evaluate(frame, left), evaluate(frame, right))
+            return operators.binary(builder, operator, evaluate(frame, left), evaluate(frame, right))
         case ast.BoolOp(operator, operands):
             return _short_circuit(builder, operator, operands, lambda operand: evaluate(frame, operand))
         case ast.IfExp(test, then, otherwise):
@@ -141,7 +141,9 @@ def _has_every_value(table: dict[Any, Any], key: Value) -> bool:
 
 
 def _set_of(builder: Builder, members: list[Value]) -> Value:
-    example = next((member for member in members if not is_none(member)), members[0])
+    example = next((member for member in members if not is_none(member)), None)
+    if example is None:
+        return Static({None})
     domain = scalar_type(example)
     if not isinstance(domain, Domain):
         raise ModelError(f"a set cannot hold {describe(example)}", "Use a tuple.")

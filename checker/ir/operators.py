@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from enum import EnumType
 from typing import Any, TypeVar
 
-from checker.ir import calls, exprs, places, purity, returns, sets
+from checker.ir import calls, division, exprs, iterables, places, purity, returns, set_algebra, sets
 from checker.ir.builder import MAX_STATEMENTS, Builder
 from checker.ir.nodes import Const, Expr, Halt
 from checker.ir.values import (
@@ -88,6 +88,8 @@ def truth(builder: Builder, value: Value) -> Expr:
         return truth(builder, places.load(builder, places.length(value)))
     if isinstance(value, Place) and isinstance(value.shape, SetShape):
         return exprs.negate(sets.are_equal(builder, value, places.new_local(builder, value.shape)))
+    if isinstance(value, iterables.View):
+        return truth(builder, iterables.length(builder, value))
     raise ModelError(f"{describe(value)} is always true", "Test one of its fields, or call it.")
 
 
@@ -130,6 +132,8 @@ def equal(builder: Builder, left: Value, right: Value) -> Expr:
         return exprs.all_of([equal(builder, *pair) for pair in zip(left.items, right.items, strict=True)])
     if isinstance(left, Place) and isinstance(left.shape, SetShape) and is_empty_set(right):
         return exprs.negate(truth(builder, left))
+    if set_algebra.are_sets(left, right):
+        left, right = set_algebra.operands(builder, left, right)
     if isinstance(left, Place) and isinstance(right, Place) and left.shape == right.shape:
         return sets.are_equal(builder, left, right)
     return _equal_scalars(left, right)
@@ -172,6 +176,13 @@ def lookup(builder: Builder, table: list[tuple[Value, Value]], key: Value, is_co
     return result
 
 
+def get(builder: Builder, table: list[tuple[Value, Value]], key: Value, default: Value) -> Value:
+    result = default
+    for known, item in reversed(table):
+        result = _either(builder, equal(builder, key, known), item, result)
+    return result
+
+
 def _either(builder: Builder, test: Expr, then: Value, otherwise: Value) -> Value:
     return builder.choose(test, lambda: then, lambda: otherwise)
 
@@ -182,13 +193,9 @@ def contains(builder: Builder, collection: Value, item: Value) -> Expr:
         return truth(builder, sets.contains(builder, collection, item))
     if isinstance(collection, Static) and isinstance(collection.value, EnumType) and sys.version_info < (3, 12):
         builder.member(item, domain_of(collection.value))  # anything else is a TypeError
-    if isinstance(collection, Place) and isinstance(collection.shape, QueueShape):
-        count = places.load(builder, places.length(collection)).expr
-        matches = []
-        for position in map(exprs.integer, range(collection.shape.length.high)):
-            there = equal(builder, places.read(builder, places.slot(collection, position)), item)
-            matches.append(exprs.all_of([exprs.binary("lt", position, count), there]))
-        return exprs.any_of(matches)
+    is_queue = isinstance(collection, Place) and isinstance(collection.shape, QueueShape)
+    if is_queue or isinstance(collection, iterables.View):
+        return iterables.contains(builder, collection, item)
     items = constant_items(collection, "__contains__")
     if items is None:
         advice = "Use `in` with a set, a queue or a tuple. A dict in the state always has every key."
@@ -215,6 +222,8 @@ def compare(builder: Builder, operator: ast.cmpop, left: Value, right: Value) ->
             return exprs.negate(contains(builder, right, left))
     if isinstance(operator, ast.Gt | ast.GtE):
         left, right = right, left
+    if set_algebra.are_sets(left, right):
+        return set_algebra.is_subset(builder, left, right, is_proper=isinstance(operator, ast.Lt | ast.Gt))
     name = "lt" if isinstance(operator, ast.Lt | ast.Gt) else "le"
     return exprs.binary(name, as_scalar(left, int).expr, as_scalar(right, int).expr)
 
@@ -226,26 +235,36 @@ def number(value: Value) -> Scalar:
     return as_scalar(value, int)
 
 
+def binary(builder: Builder, operator: ast.operator, left: Value, right: Value) -> Value:
+    if set_algebra.are_sets(left, right):
+        return set_algebra.combine(builder, operator, left, right)
+    if isinstance(operator, ast.FloorDiv | ast.Mod):
+        return division.divide(builder, operator, left, right)
+    return arithmetic(operator, left, right)
+
+
 def arithmetic(operator: ast.operator, left: Value, right: Value) -> Value:
+    """On integers and bools. A divisor is positive."""
     if isinstance(operator, ast.BitAnd | ast.BitOr) and scalar_type(left) is scalar_type(right) is bool:
         connect = exprs.all_of if isinstance(operator, ast.BitAnd) else exprs.any_of
         return boolean(connect([as_scalar(left, bool).expr, as_scalar(right, bool).expr]))
     name = _ARITHMETIC.get(type(operator))
     if name is None or isinstance(left, Place):
-        advice = "Integers have + - * // %, and bools have & |. Change a set with add and discard."
+        advice = "Integers have + - * // %, bools have & |, and two sets have | & - ^."
         raise ModelError(f"this operator does not work on {describe(left)}", advice)
     one, other = number(left), number(right)
-    if name in ("div", "mod") and not (isinstance(other.expr, Const) and other.expr.value > 0):
-        raise ModelError("the divisor is not a positive constant", "Divide by a literal number.")
     magnitude = one.magnitude * other.magnitude if name == "mul" else one.magnitude + other.magnitude
     result = exprs.binary(name, one.expr, other.expr)
     if max(magnitude, one.magnitude, other.magnitude) > _MAX_MAGNITUDE and not isinstance(result, Const):
         raise ModelError(
             "this arithmetic could leave 64 bits", "Use smaller constants, or give the fields smaller ranges."
         )
+    magnitude = {"div": one.magnitude, "mod": other.magnitude}.get(name, magnitude)
     return Static(result.value) if isinstance(result, Const) else Scalar(result, magnitude=magnitude)
 
 
 def in_place(builder: Builder, operator: ast.operator, left: Value, right: Value) -> Value:
     """What `left += right` and its like assign."""
-    return arithmetic(operator, left, right)
+    if set_algebra.are_sets(left, right):
+        return set_algebra.combine_in_place(builder, operator, left, right)
+    return binary(builder, operator, left, right)

@@ -1,14 +1,33 @@
 """Sets. One in a record refuses None, but a local name holds Python's own set, which takes it."""
 
+from typing import TypeGuard
+
 from checker.ir import exprs, places
 from checker.ir.builder import Builder, LocalSet, local_var
-from checker.ir.nodes import Declare, Expr, Storage, Var
+from checker.ir.nodes import Declare, Expr, Halt, Storage, Var
 from checker.ir.values import Place, Static, Value, as_scalar, boolean
 from checker.language.shapes import BoolShape, Domain, SetShape
 
 
 class NoneFound(Exception):
     """None may be added to a set that an earlier line of a loop took to be free of it."""
+
+
+class _Frozen(LocalSet):
+    """Python holds this one in a frozenset."""
+
+
+def is_set(value: object) -> TypeGuard[Place]:
+    return isinstance(value, Place) and isinstance(value.shape, SetShape)
+
+
+def is_mutable(builder: Builder, value: object) -> bool:
+    return is_set(value) and not isinstance(_local(builder, value), _Frozen)
+
+
+def freeze(builder: Builder, members: Place) -> None:
+    assert isinstance(members.tree, Var)
+    builder.local_sets[members.tree] = _Frozen(**vars(builder.local_sets[members.tree]))
 
 
 def allocate(builder: Builder, domain: Domain) -> tuple[Place, list[Declare]]:
@@ -30,13 +49,15 @@ def _local(builder: Builder, members: Place) -> LocalSet | None:
     return builder.local_sets.get(members.tree) if isinstance(members.tree, Var) else None
 
 
-def _domain(members: Place) -> Domain:
+def domain_of_set(members: Place) -> Domain:
     assert isinstance(members.shape, SetShape)
     return members.shape.key
 
 
-def _set_none(builder: Builder, members: Place, when: Expr, is_there: bool) -> None:
+def set_none(builder: Builder, members: Place, when: Expr, is_there: bool) -> None:
     known = _local(builder, members)
+    if known is None and is_there:
+        builder.stop_if(when, Halt.ERROR)
     if known is None or when == exprs.FALSE or not (is_there or known.may_hold_none):
         return
     if not known.may_hold_none and known.was_used and builder.loops:
@@ -54,11 +75,11 @@ def has_none(builder: Builder, members: Place) -> Expr:
 
 
 def _flag(builder: Builder, members: Place, member: Value) -> Place:
-    return places.entry(members, builder.member(member, _domain(members)))
+    return places.entry(members, builder.member(member, domain_of_set(members)))
 
 
 def _is_none(builder: Builder, members: Place, member: Value) -> Expr:
-    return builder.maybe_none(as_scalar(member, _domain(members)))
+    return builder.maybe_none(as_scalar(member, domain_of_set(members)))
 
 
 def contains(builder: Builder, members: Place, member: Value) -> Value:
@@ -71,26 +92,33 @@ def contains(builder: Builder, members: Place, member: Value) -> Value:
 
 def add(builder: Builder, members: Place, member: Value) -> None:
     is_none = _is_none(builder, members, member) if _local(builder, members) else exprs.FALSE
-    _set_none(builder, members, is_none, True)
+    set_none(builder, members, is_none, True)
     builder.when(exprs.negate(is_none), lambda: places.assign(builder, _flag(builder, members, member), Static(True)))
 
 
 def discard(builder: Builder, members: Place, member: Value) -> None:
     is_none = _is_none(builder, members, member)
     if is_none != exprs.FALSE:
-        _set_none(builder, members, exprs.all_of([is_none, has_none(builder, members)]), False)
+        set_none(builder, members, exprs.all_of([is_none, has_none(builder, members)]), False)
     builder.when(exprs.negate(is_none), lambda: places.assign(builder, _flag(builder, members, member), Static(False)))
 
 
+def remove(builder: Builder, members: Place, member: Value) -> None:
+    builder.stop_if(exprs.negate(as_scalar(contains(builder, members, member), bool).expr), Halt.ERROR)
+    discard(builder, members, member)
+
+
 def clear(builder: Builder, members: Place) -> None:
-    _set_none(builder, members, has_none(builder, members), False)
+    set_none(builder, members, has_none(builder, members), False)
     places.clear(builder, members)
 
 
 def copy(builder: Builder, members: Place) -> Place:
-    local = new(builder, _domain(members))
-    _set_none(builder, local, has_none(builder, members), True)
+    local = new(builder, domain_of_set(members))
+    set_none(builder, local, has_none(builder, members), True)
     places.copy_into(builder, local, members)
+    if not is_mutable(builder, members):
+        freeze(builder, local)
     return local
 
 

@@ -1,0 +1,194 @@
+"""What a loop can run over, and the items that it meets."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import replace
+from enum import Enum
+from typing import Any
+
+from checker.ir import expressions, exprs, magnitudes, operators, places
+from checker.ir.builder import Builder
+from checker.ir.frame import Frame
+from checker.ir.nodes import Expr, Size
+from checker.ir.values import Group, Method, Place, Scalar, Static, Value, as_scalar, boolean, describe
+from checker.language.annotations import domain_of, is_domain
+from checker.language.errors import ModelError
+from checker.language.hooks import refuse_own
+from checker.language.shapes import BoolShape, Domain, MapShape, QueueShape, SetShape
+
+MAX_TURNS = 10_000
+# An item, and the condition under which the loop meets it.
+Item = tuple[Value, Expr]
+
+
+class Kind(Enum):
+    KEYS = "keys"
+    VALUES = "values"
+    ITEMS = "items"
+    LISTED = "a view of a constant dict"
+    RANGE = "range"
+    ENUMERATE = "enumerate"
+    REVERSED = "reversed"
+
+
+class View(Method):
+    """The result of `values()`, `range()` and their like, with a Kind as its function. It is opaque, as a method is."""
+
+
+def _kind(collection: Value) -> Kind | None:
+    return collection.function if isinstance(collection, View) else None
+
+
+def _parts(view: Value) -> tuple[Value, ...]:
+    assert isinstance(view, View) and isinstance(view.receiver, Group)
+    return view.receiver.items
+
+
+def view_of(kind: Kind, *parts: Value) -> View:
+    return View(Group(tuple, parts), kind)
+
+
+def underlying(collection: Value) -> Value:
+    return underlying(_parts(collection)[0]) if isinstance(collection, View) else collection
+
+
+def source(frame: Frame, node: ast.expr) -> Value:
+    """What a loop runs over. Only here can it be enumerate() or reversed(), which are used up by one loop."""
+    if not (isinstance(node, ast.Call) and isinstance(node.func, ast.Name)):
+        return expressions.evaluate(frame, node)
+    callee = expressions.evaluate(frame, node.func)
+    if not (isinstance(callee, Static) and (callee.value is enumerate or callee.value is reversed)):
+        return expressions.evaluate(frame, node)
+    kind = Kind(callee.value.__name__)
+    others = [*node.args[1:], *(key.value for key in node.keywords)]
+    if not node.args or len(others) > (kind is Kind.ENUMERATE) or any(key.arg != "start" for key in node.keywords):
+        raise ModelError(f"a model cannot call {kind.value} with these arguments")
+    inner = source(frame, node.args[0])
+    if domain(inner) or (kind is Kind.REVERSED and _kind(inner) in (Kind.ENUMERATE, Kind.REVERSED)):
+        raise expressions.unsupported(node, f"Use {kind.value}() on a queue, a tuple or range().")
+    if isinstance(inner, Group | Static) and kind is Kind.REVERSED:
+        cls = inner.cls if isinstance(inner, Group) else type(inner.value)
+        refuse_own(cls, "__reversed__", "__len__", "__getitem__")
+    first = frame.builder.name(expressions.evaluate(frame, others[0])) if others else Static(0)
+    return view_of(kind, inner, first)
+
+
+def make_range(builder: Builder, first: Value, /, *others: Value) -> Value:
+    limits = []
+    for limit in (first, *others):
+        if isinstance(limit, Scalar) and isinstance(limit.expr, Size):
+            builder.fixed_sizes.add(limit.expr.name)
+            limit = Static(limit.expr.value)
+        as_scalar(limit, int)
+        limits.append(limit)
+    start, stop, step, *_ = *([] if others else [Static(0)]), *limits, Static(1)
+    if len(limits) > 3 or not isinstance(step, Static) or step.value == 0:
+        raise ModelError("a range takes a start, a stop and a step, which is a constant other than 0")
+    if isinstance(start, Static) and isinstance(stop, Static):
+        if range(start.value, stop.value, step.value)[MAX_TURNS:]:
+            raise ModelError(f"a range has at most {MAX_TURNS:,} items")
+        return Static(range(start.value, stop.value, step.value))
+    magnitudes.build_in(builder, [as_scalar(end, int).expr for end in (start, stop)])
+    return view_of(Kind.RANGE, start, stop, step)
+
+
+def _range_items(builder: Builder, start: Value, stop: Value, step: Value) -> Iterator[Item]:
+    assert isinstance(step, Static)
+    sign = 1 if step.value > 0 else -1
+    first, last = as_scalar(start, int), as_scalar(stop, int)
+    lowest = sign * start.value if isinstance(start, Static) else -first.magnitude
+    highest = sign * stop.value if isinstance(stop, Static) else last.magnitude
+    offsets = range(0, sign * (highest - lowest), step.value)
+    if offsets[MAX_TURNS:]:
+        advice = "Give its ends smaller ranges, or loop to a constant and `break` early."
+        raise ModelError(f"this range may have more than {MAX_TURNS:,} items", advice)
+    for offset in offsets:
+        item = builder.name(operators.arithmetic(ast.Add(), start, Static(offset)))
+        is_there = operators.compare(builder, ast.Lt() if sign > 0 else ast.Gt(), item, stop)
+        if isinstance(item, Scalar):
+            item = replace(item, magnitude=max(first.magnitude, last.magnitude))
+        yield item, is_there
+
+
+def domain(collection: Value) -> Domain | None:
+    """The members that a loop takes in turn, unless it is written out."""
+    if _kind(collection) in (Kind.KEYS, Kind.VALUES, Kind.ITEMS):
+        collection = underlying(collection)
+    if isinstance(collection, Place) and isinstance(collection.shape, SetShape | MapShape):
+        return collection.shape.key
+    if isinstance(collection, Static) and is_domain(collection.value) and domain_of(collection.value).is_sort:
+        return domain_of(collection.value)
+    return None
+
+
+def item_at(builder: Builder, collection: Value, member: Expr) -> Item:
+    """For one member of the collection's domain."""
+    held, kind = underlying(collection), _kind(collection)
+    if isinstance(held, Place) and isinstance(held.shape, SetShape):
+        return Scalar(member), places.load(builder, places.entry(held, member)).expr
+    if isinstance(held, Place) and kind in (Kind.VALUES, Kind.ITEMS):
+        value = places.read(builder, places.entry(held, member))
+        return (value if kind is Kind.VALUES else Group(tuple, (Scalar(member), value))), exprs.TRUE
+    return Scalar(member), exprs.TRUE
+
+
+def items(builder: Builder, collection: Value) -> Iterator[Item]:
+    """Of a collection that has no domain."""
+    kind = _kind(collection)
+    if kind is Kind.RANGE:
+        yield from _range_items(builder, *_parts(collection))
+    elif kind is Kind.REVERSED:
+        yield from reversed(list(items(builder, _parts(collection)[0])))
+    elif kind is Kind.ENUMERATE:
+        inner, index = _parts(collection)
+        index = operators.arithmetic(ast.Add(), index, Static(0))
+        for item, is_there in items(builder, inner):
+            yield Group(tuple, (index, item)), is_there
+            # The items that are missing come last, unless they were reversed.
+            passed = Static(1) if _kind(inner) not in (Kind.REVERSED, Kind.ENUMERATE) else boolean(is_there)
+            index = builder.name(operators.arithmetic(ast.Add(), index, passed))
+    elif isinstance(collection, Place) and isinstance(collection.shape, QueueShape):
+        count = places.load(builder, places.length(collection)).expr
+        for position in map(exprs.integer, range(collection.shape.length.high)):
+            yield places.read(builder, places.slot(collection, position)), exprs.binary("lt", position, count)
+    else:
+        known = operators.constant_items(underlying(collection), "__iter__")
+        if known is None or (isinstance(collection, Static) and isinstance(collection.value, set | frozenset)):
+            advice = "Loop over a Sort, an Enum, a tuple, range(), or a set, dict or queue in the state."
+            raise ModelError(f"cannot loop over {describe(collection)}", advice)
+        yield from ((item, exprs.TRUE) for item in known)
+
+
+def has_every_item(collection: Value) -> bool:
+    """Whether a loop over it takes each of its turns in every state."""
+    if _kind(collection) in (Kind.ENUMERATE, Kind.REVERSED):
+        return has_every_item(_parts(collection)[0])
+    is_partial = isinstance(collection, Place) and not isinstance(collection.shape, MapShape)
+    return not is_partial and _kind(collection) is not Kind.RANGE
+
+
+def contains(builder: Builder, collection: Value, wanted: Value) -> Expr:
+    """For a queue or a view."""
+    if (keys := domain(collection)) is None:
+        pairs = items(builder, collection)
+        return exprs.any_of([exprs.all_of([there, operators.equal(builder, item, wanted)]) for item, there in pairs])
+    found = places.new_local(builder, BoolShape())
+    with builder.loop(keys) as member:
+        matches = operators.equal(builder, item_at(builder, collection, member)[0], wanted)
+        builder.when(matches, lambda: places.assign(builder, found, Static(True)))
+    return places.load(builder, found).expr
+
+
+def length(builder: Builder, collection: Value) -> Value:
+    """For a sort, a dict in the state or a view."""
+    if keys := domain(collection):
+        return Scalar(Size(keys.size_name, len(keys)), magnitude=len(keys)) if keys.size_name else Static(len(keys))
+    total: Value = Static(0)
+    for _, is_there in items(builder, collection):
+        total = builder.name(operators.arithmetic(ast.Add(), total, boolean(is_there)))
+    return total
+
+
+def constant_view(method: Any) -> View:
+    """What `keys`, `values` or `items` of a constant dict returns."""
+    return view_of(Kind.LISTED, Static(list(method())))
