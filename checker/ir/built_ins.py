@@ -45,7 +45,7 @@ def find(builder: Builder, callee: Value) -> BuiltIn | None:
 
 
 @cache
-def _functions() -> dict[Any, tuple[Lowering, int]]:
+def _functions() -> dict[Callable[..., Any], tuple[Lowering, int]]:
     return {
         size: (_size, 0),
         len: (_len, 0),

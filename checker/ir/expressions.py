@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from checker.ir import attributes, calls, exprs, generators, operators, places, sets
+from checker.ir import attributes, calls, exprs, generators, operators, places, queues, sets
 from checker.ir.builder import Builder
 from checker.ir.frame import Frame
 from checker.ir.nodes import Expr
@@ -12,7 +12,7 @@ from checker.ir.values import Group, Place, Scalar, Static, Value, boolean, desc
 from checker.language.config import Change
 from checker.language.errors import ModelError
 from checker.language.hooks import refuse_own
-from checker.language.shapes import Domain, MapShape
+from checker.language.shapes import Domain, MapShape, QueueShape
 
 _ADVICE = {
     ast.Lambda: "Define a function with `def`, outside this one.",
@@ -108,7 +108,7 @@ def _chain(frame: Frame, left: Value, comparisons: Sequence[ast.cmpop], rights: 
 
 def item_place(builder: Builder, owner: Value, key: Value) -> Place:
     if not (isinstance(owner, Place) and isinstance(owner.shape, MapShape)):
-        raise ModelError(f"cannot index {describe(owner)} here", "Use a dict field. A queue has peek() and pop().")
+        raise ModelError(f"cannot index {describe(owner)} here", "Use a dict field, a queue or a tuple.")
     return places.entry(owner, builder.member(builder.name(key), owner.shape.key))
 
 
@@ -118,6 +118,8 @@ def _subscript(builder: Builder, owner: Value, key: Value) -> Value:
     if isinstance(owner, Group) or (isinstance(owner, Static) and isinstance(owner.value, tuple)):
         items = operators.constant_items(owner, "__getitem__") or []
         return operators.lookup(builder, [(Static(n), items[n]) for n in range(-len(items), len(items))], key)
+    if isinstance(owner, Place) and isinstance(owner.shape, QueueShape):
+        return queues.item(builder, owner, key)
     return places.read(builder, item_place(builder, owner, key))
 
 

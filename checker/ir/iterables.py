@@ -74,14 +74,14 @@ def source(frame: Frame, node: ast.expr) -> Value:
 
 
 def make_range(builder: Builder, first: Value, /, *others: Value) -> Value:
-    limits = []
+    limits: list[Value] = []
     for limit in (first, *others):
         if isinstance(limit, Scalar) and isinstance(limit.expr, Size):
             builder.fixed_sizes.add(limit.expr.name)
             limit = Static(limit.expr.value)
         as_scalar(limit, int)
         limits.append(limit)
-    start, stop, step, *_ = *([] if others else [Static(0)]), *limits, Static(1)
+    start, stop, step = [*limits, Static(1)][:3] if others else [Static(0), limits[0], Static(1)]
     if len(limits) > 3 or not isinstance(step, Static) or step.value == 0:
         raise ModelError("a range takes a start, a stop and a step, which is a constant other than 0")
     if isinstance(start, Static) and isinstance(stop, Static):

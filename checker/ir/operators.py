@@ -133,7 +133,7 @@ def equal(builder: Builder, left: Value, right: Value) -> Expr:
     if isinstance(left, Place) and isinstance(left.shape, SetShape) and is_empty_set(right):
         return exprs.negate(truth(builder, left))
     if set_algebra.are_sets(left, right):
-        left, right = set_algebra.operands(builder, left, right)
+        return sets.are_equal(builder, *set_algebra.operands(builder, left, right))
     if isinstance(left, Place) and isinstance(right, Place) and left.shape == right.shape:
         return sets.are_equal(builder, left, right)
     return _equal_scalars(left, right)

@@ -104,9 +104,9 @@ def take_no_steps(monkeypatch):
 @pytest.mark.parametrize(
     ("fault", "family", "way"),
     [
-        (forget_shared_words, families.Rows, "native code"),
-        (rename_one_sort_only, families.Ties, "native code, symmetry True"),
-        (take_no_steps, families.Queues, "z3"),
+        (forget_shared_words, "families:Rows", "native code"),
+        (rename_one_sort_only, "families:Ties", "native code, symmetry True"),
+        (take_no_steps, "families:Queues", "z3"),
     ],
 )
 def test_the_soak_finds_a_fault_in_each_engine(tmp_path, monkeypatch, fault, family, way):

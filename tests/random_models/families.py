@@ -1,5 +1,6 @@
 """Small random specs, each family aimed at one part of the engines. The soak test runs thousands of them."""
 
+import pkgutil
 import random
 from typing import NamedTuple
 
@@ -231,11 +232,21 @@ class AtEdge(Mixed):
         return [['@spec.always("never-hit")', "def never_hit(w: World):", "    return not w.hit"]]
 
 
-FAMILIES = {Mixed: 25, Locks: 2, Queues: 10, Rows: 15, Ties: 12.5, Rings: 0.5, AtEdge: 35}
+# Each family's module and class, with its weight. It is imported when it is drawn, so its module can build on this one.
+FAMILIES = {
+    "families:Mixed": 25,
+    "families:Locks": 2,
+    "families:Queues": 10,
+    "families:Rows": 15,
+    "families:Ties": 12.5,
+    "families:Rings": 0.5,
+    "families:AtEdge": 35,
+    "everyday:Everyday": 20,
+}
 
 
 def sample(seed, index):
     """Depends on nothing but the two numbers."""
     [family] = random.Random(f"family {seed} {index}").choices(list(FAMILIES), list(FAMILIES.values()))
-    writer = family(f"{seed} {index}")
+    writer = pkgutil.resolve_name(f"random_models.{family}")(f"{seed} {index}")
     return Sample(writer.source(), writer.edge, writer.effort)
