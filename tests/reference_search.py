@@ -115,8 +115,8 @@ def frozen(value, renaming):
 
 def search(system, max_depth=5, max_states=60):
     """Whole levels, up to the first that reaches either limit."""
-    found = Reference([[system.initial()]])
-    seen = {frozen(found.levels[0][0], {})}
+    starts = {frozen(start.state, {}): start.state for start in system.starts}
+    found, seen = Reference([list(starts.values())]), set(starts)
 
     def judge(of_steps, state, step):
         for checked in system.properties:
@@ -194,7 +194,7 @@ def compare_native(system, model, expected, classes):
     first = start_search(system, model, options)
     program, searches = first.program, [(first, classes)]
     if first.is_reduced:
-        plain = Search(program, system.initial(), len(system.moves), options.limits(), reduced=False)
+        plain = Search(program, system.starts, len(system.moves), options.limits(), reduced=False)
         searches.append((plain, expected.levels))
     for native, levels in searches:
         way = f"native code, symmetry {native.is_reduced}"

@@ -100,7 +100,7 @@ def _list(arguments: Namespace) -> Status:
 def _replay(arguments: Namespace) -> Status:
     file, system = selecting.open_trace(arguments)
     steps: list[list[text.Line]] = []
-    last = system.initial()
+    last: Record | None = None
 
     def describe(before: Record, step: Step) -> None:
         nonlocal last
@@ -108,7 +108,7 @@ def _replay(arguments: Namespace) -> Status:
         if arguments.format == "text":
             steps.append(list(text.step_text(system, len(steps) + 1, before, step)))
 
-    result = replay(system, file.entries(system, not arguments.actions_only), describe, file.loop)
+    result = replay(system, file.entries(system, not arguments.actions_only), describe, file.loop, file.start(system))
     if arguments.format == "json":
         output.show_json(documents.replay_json(result))
     else:

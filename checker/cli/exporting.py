@@ -33,12 +33,13 @@ def export(arguments: Namespace) -> Status:
     )
     steps: list[Step] = []
     entries = file.entries(system, not arguments.actions_only)
-    result = replay(system, entries, lambda _, step: steps.append(step), file.loop)
+    result = replay(system, entries, lambda _, step: steps.append(step), file.loop, file.start(system))
     if result.mismatch:
         lines = [line.text for line in text.mismatch_text(result.mismatch)]
         print("\n".join([*lines, "Nothing was exported."]), file=sys.stderr)
         return Status.VIOLATED
-    trace = Trace(system.initial(), tuple(steps), file.loop)
+    assert result.start is not None
+    trace = Trace(result.start.state, tuple(steps), file.loop, result.start.args)
     if file.loop is not None and system.state_json(trace.states[file.loop]) != system.state_json(trace.last):
         raise UsageError(f'"loop" is {file.loop} in {file.path}, but the steps after it do not return to that state')
     if arguments.to in ("itf", "quint"):

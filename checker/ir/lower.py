@@ -2,6 +2,7 @@
 
 import itertools
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import reduce
 
@@ -72,7 +73,7 @@ class _Lowering:
         return model
 
     def _initial(self) -> Routine:
-        routines = [self._routine(setup, None, is_setup=True) for setup in self._system.spec.setups]
+        routines = [self._routine(setup.function, None, setup.keys) for setup in self._system.setups.in_turn]
         return Routine(
             [parameter for routine in routines for parameter in routine.parameters],
             [statement for routine in routines for statement in routine.body],
@@ -87,20 +88,22 @@ class _Lowering:
         return [reduce(places.field, path, whole) for path, whole in zip(paths, itertools.cycle(states))]
 
     def _routine(
-        self, function: Function, kind: Kind | None, is_setup: bool = False, expects_none: bool = False
+        self, function: Function, kind: Kind | None, keys: Mapping[str, str] | None = None, expects_none: bool = False
     ) -> Routine:
-        """`kind` is that of the property, or None for code that changes the state."""
+        """`kind` is that of the property, or None for code that changes the state. `keys` are those of a `Setup`."""
         builder = Builder(pure=kind is not None, sees_transients=kind in (None, Kind.STEP), expects_none=expects_none)
         state = Place(self._system.shape, self._tree)
         states = self._parts(function, kind is Kind.STEP)
-        shapes = self._system.parameters.get(function, {})
+        known = self._system.parameters[function] if keys is None else self._system.setups.parameters
+        names = {name: name for name in known} if keys is None else keys
+        shapes = {key: known[key] for key in names.values()}
         scalars = arguments.declare(shapes)
         opening: Block = []
         body: Block = []
         result: Expr = exprs.TRUE
         try:
             with builder.inside(opening):
-                given = {name: arguments.assemble(builder, name, shape, scalars) for name, shape in shapes.items()}
+                given = {name: arguments.assemble(builder, key, shapes[key], scalars) for name, key in names.items()}
             with builder.inside(body):
                 value = calls.inline(builder, function, states, given, is_used=False)
                 if kind is not None:
@@ -112,7 +115,7 @@ class _Lowering:
                 elif not is_none(value):
                     advice = "It changes the state in place. To disable an action, call require(...)."
                     raise ModelError(f"{function.__name__} returns {describe(value)}", advice)
-                elif not is_setup:
+                elif keys is None:
                     for signature, name in self._system.spec.marks.items():
                         if signature.watches(function):
                             _mark(builder, places.field(state, name), signature, self._parts(signature.predicate, True))
@@ -121,7 +124,7 @@ class _Lowering:
         except ModelError as error:
             raise error._at(site_of(function)) from None
         except sets.NoneFound:
-            return self._routine(function, kind, is_setup, expects_none=True)
+            return self._routine(function, kind, keys, expects_none=True)
         except RecursionError:
             raise ModelError(f"{function.__name__} nests too deeply", "Split it.", site_of(function)) from None
         self._fixed_sizes |= builder.fixed_sizes

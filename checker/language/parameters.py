@@ -14,6 +14,9 @@ from checker.language.errors import ModelError, UsageError
 from checker.language.limits import MAX_ARGUMENT_LISTS
 from checker.language.shapes import BoolShape, IntShape, RecordShape, ScalarShape, SetShape, Shape, TupleShape, label
 
+Parameters = dict[str, Shape]
+Arguments = dict[str, Any]
+
 
 class Subset(frozenset[Any]):
     """A set as an argument. It keeps its members' order, and a model's function is only ever given a copy."""
@@ -100,6 +103,16 @@ def values_of(shape: Shape) -> tuple[Any, ...]:
     scalars = scalars_of({"": shape})
     choices = itertools.product(*(part.values() for part in scalars.values()))
     return tuple(assembled("", shape, dict(zip(scalars, choice, strict=True))) for choice in choices)
+
+
+def assignments(parameters: Parameters) -> Iterator[Arguments]:
+    for values in itertools.product(*map(values_of, parameters.values())):
+        yield dict(zip(parameters, values, strict=True))
+
+
+def copied(parameters: Parameters, args: Arguments) -> Arguments:
+    """Each call gets sets of its own, which it may change."""
+    return {name: parameters[name].clone(value) for name, value in args.items()}
 
 
 def count_of(parameters: Mapping[str, Shape]) -> int:

@@ -1,7 +1,6 @@
 """A spec in one configuration, run by CPython. This is the meaning that the engines must match."""
 
 import copy
-import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -14,11 +13,20 @@ from checker.language.config import Config
 from checker.language.definition import NEVER_RESTS, Action, Definition, Function, Kind, Property, Signature, site_of
 from checker.language.effects import BoundExceeded, Disabled, narration
 from checker.language.errors import ModelError, raised_in_model
-from checker.language.parameters import assembled, names_after, parameters_of, scalars_of, values_of
-from checker.language.shapes import Domain, Record, Shape
+from checker.language.parameters import (
+    Arguments,
+    Parameters,
+    assembled,
+    assignments,
+    copied,
+    names_after,
+    parameters_of,
+    scalars_of,
+)
+from checker.language.shapes import Domain, Record
+from checker.language.starts import INITIAL, Setups, Start
 
-Parameters = dict[str, Shape]
-Arguments = dict[str, Any]
+__all__ = ["Arguments", "Move", "Step", "System", "assignments"]
 
 
 class Move(NamedTuple):
@@ -36,16 +44,6 @@ class Step:
     move: Move
     state: Record
     notes: tuple[str, ...]
-
-
-def assignments(parameters: Parameters) -> Iterator[Arguments]:
-    for values in itertools.product(*map(values_of, parameters.values())):
-        yield dict(zip(parameters, values, strict=True))
-
-
-def copied(parameters: Parameters, args: Arguments) -> Arguments:
-    """Each call gets sets of its own, which it may change."""
-    return {name: parameters[name].clone(value) for name, value in args.items()}
 
 
 def _call_on_copies(function: Function, parameters: Parameters, /, *parts: Record, **args: Any) -> Any:
@@ -69,6 +67,7 @@ class System:
             self.shape = record_shape(spec.state)
             self.actions = [action for action in spec.actions.values() if action.exists()]
             self._existing = set(self.actions)
+            self.setups = Setups(spec)
             self.parameters = {
                 action.function: self._parameters(action.function, 1) for action in spec.actions.values()
             }
@@ -102,9 +101,12 @@ class System:
         paths = self.paths(function, len(states))
         return parts_of(states, paths) if len(paths) > len(states) or any(paths.values()) else states
 
+    def parameters_for(self, action: Action) -> Parameters:
+        return self.setups.parameters if action is INITIAL else self.parameters[action.function]
+
     def whole(self, move: Move) -> Move:
         """From a move that an engine gives by its scalars."""
-        shapes = self.parameters[move.action.function]
+        shapes = self.parameters_for(move.action)
         return Move(move.action, {name: assembled(name, shape, move.args) for name, shape in shapes.items()})
 
     def _check_shared_parameters(self, predicate: Function, action: Function, complete: bool = False) -> None:
@@ -145,17 +147,21 @@ class System:
         budgets = {name: value for name, value in self.config.sizes.items() if name not in sorts}
         return budgets | limits.blocking_bounds(self.shape)
 
-    def initial(self) -> Record:
+    @cached_property
+    def starts(self) -> list[Start]:
+        """Every initial state, in the order of the arguments. Some may be equal."""
         with self.config.activate():
-            state = self.spec.state()
-            for setup in self.spec.setups:
-                parts = self.parts(setup, [state])
-                try:
-                    setup(*parts)
-                except (Exception, SystemExit) as error:
-                    raise raised_in_model(error, "The initial state cannot be built.") from None
-            self.shape.reset_transients(state)
-        return state
+            return self.setups.every()
+
+    def initial(self) -> Record:
+        """The first of the initial states."""
+        return self.starts[0].state.copy()
+
+    def start_with(self, args: Arguments) -> Start | None:
+        """None if the arguments are ruled out."""
+        with self.config.activate():
+            state = self.setups.build(args)
+        return None if state is None else Start(args, state)
 
     def attempt(self, state: Record, move: Move) -> Step | None:
         """Take a move on a copy of the state. None if it is not enabled; may raise BoundExceeded."""
@@ -280,5 +286,5 @@ class System:
         return document
 
     def args_json(self, move: Move) -> dict[str, Any]:
-        shapes = self.parameters[move.action.function]
+        shapes = self.parameters_for(move.action)
         return {name: shapes[name].to_json(value) for name, value in move.args.items()}

@@ -47,8 +47,8 @@ def by_trace(violations: Iterable[Outcome]) -> list[list[Outcome]]:
     for outcome in violations:
         moves = [outcome.property.name]
         if trace := outcome.trace:
-            moves = [str(step.move) for step in trace.steps]
-            if trace.loop is not None and trace.loop < len(moves):
-                moves[trace.loop] += " repeats"
+            moves = list(map(str, trace.moves))
+            if trace.loop is not None and trace.loop < len(trace.steps):
+                moves[trace.loop - len(trace.steps)] += " repeats"
         groups.setdefault(tuple(moves), []).append(outcome)
     return [groups[moves] for moves in sorted(groups, key=len)]

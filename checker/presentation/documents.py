@@ -10,7 +10,7 @@ from checker.presentation.wording import culprit_json
 from checker.results.clauses import false_clause
 from checker.results.verdicts import Outcome, Run, Verdict
 from checker.traces.replay import Replay
-from checker.traces.trace_file import configuration_json, steps_json
+from checker.traces.trace_file import configuration_json, start_json, steps_json
 
 Document = dict[str, Any]
 
@@ -54,6 +54,8 @@ def _outcome_json(run: Run, outcome: Outcome) -> Document:
         "verdict": outcome.verdict.value,
         "trace": steps_json(run.system, outcome.trace) if outcome.trace else None,
     }
+    if (shown := outcome.trace or outcome.example) and shown.start:
+        document["start"] = start_json(run.system, shown)
     if outcome.trace and outcome.trace.loop is not None:
         document["loop"] = outcome.trace.loop
     if outcome.verdict in (Verdict.VIOLATED, Verdict.KNOWN):

@@ -8,6 +8,7 @@ from typing import Any
 
 from checker.language.errors import printable
 from checker.language.shapes import ChoiceShape, IntShape, QueueShape, SetShape
+from checker.language.starts import INITIAL
 from checker.language.system import Move, System
 from checker.presentation import columns, wording
 from checker.presentation.rendering import MARK
@@ -27,7 +28,7 @@ def itf(system: System, trace: Trace, for_quint: bool = False) -> str:
     schema = schema_of(system.shape)
     assert isinstance(schema, dict)
     metas: list[dict[str, Any]] = [
-        {},
+        {"action": INITIAL.name, "args": system.args_json(Move(INITIAL, trace.start))} if trace.start else {},
         *({"action": s.move.action.name, "args": system.args_json(s.move)} for s in trace.steps),
     ]
     states = [
@@ -35,7 +36,7 @@ def itf(system: System, trace: Trace, for_quint: bool = False) -> str:
         for index, (meta, state) in enumerate(zip(metas, trace.states, strict=True))
     ]
     if for_quint:
-        moves = [None, *(step.move for step in trace.steps)]
+        moves = [Move(INITIAL, trace.start), *(step.move for step in trace.steps)]
         states = [state | _action_taken(system, move) for state, move in zip(states, moves, strict=True)]
     description = f"{MARK} {wording.configuration_text(system)}"
     document = {
@@ -54,14 +55,14 @@ def itf(system: System, trace: Trace, for_quint: bool = False) -> str:
     )
 
 
-def _action_taken(system: System, move: Move | None) -> dict[str, Any]:
+def _action_taken(system: System, move: Move) -> dict[str, Any]:
     """Quint lists the parameters of every action in each state. Those of the one that was taken are Some."""
-    picks: dict[str, Any] = {name: _QUINT_NONE for shapes in system.parameters.values() for name in shapes}
-    if move is not None:
-        shapes = system.parameters[move.action.function]
-        for name, value in system.args_json(move).items():
-            picks[name] = {"tag": "Some", "value": _itf_value(schema_of(shapes[name]), value, _QUINT_NONE)}
-    return {"mbt::actionTaken": "init" if move is None else move.action.name, "mbt::nondetPicks": picks}
+    every = (*system.parameters.values(), system.setups.parameters)
+    picks: dict[str, Any] = {name: _QUINT_NONE for shapes in every for name in shapes}
+    shapes = system.parameters_for(move.action)
+    for name, value in system.args_json(move).items():
+        picks[name] = {"tag": "Some", "value": _itf_value(schema_of(shapes[name]), value, _QUINT_NONE)}
+    return {"mbt::actionTaken": "init" if move.action is INITIAL else move.action.name, "mbt::nondetPicks": picks}
 
 
 def _itf_value(schema: Schema, value: Any, absent: object) -> Any:
@@ -98,14 +99,16 @@ def mermaid(system: System, trace: Trace, violations: Sequence[Violation]) -> st
         lines = filter(None, [f"{number}. {wording.title(step.move)}", action.go])
         yield f"{sender or receiver}->>{receiver}: {'<br/>'.join(map(_escaped, lines))}"
         if details := [*step.notes, *wording.changes_between(system, states[number - 1], step.state)]:
-            parts = (part for detail in details for part in textwrap.wrap(detail, _NOTE_WIDTH))
-            yield f"Note over {receiver}: {'<br/>'.join(map(_escaped, parts))}"
+            yield _note(receiver, details)
 
     states, broken = trace.states, dict[int, list[str]]()
     for step, checked, culprit, finding in violations:
         text = wording.violation_text(checked, culprit) + wording.finding_tag(system, finding)
         broken.setdefault(step, []).append(text)
     body: list[str] = []
+    if trace.start:
+        start = [wording.start_title(trace.start), *wording.changes_from_defaults(system, trace.initial)]
+        body.append(_note(actor(system.spec.name), start))
     for number in range(len(states)):
         body += ["loop for ever"] * (number - 1 == trace.loop) + list(arrows(number) if number else ())
         if number in broken:
@@ -115,6 +118,11 @@ def mermaid(system: System, trace: Trace, violations: Sequence[Violation]) -> st
     head = [f"%% {MARK}", f"title {_escaped(wording.configuration_text(system))}"]
     head += [f"participant {short} as {_escaped(name)}" for name, short in participants.items()]
     return "\n    ".join(["sequenceDiagram", *head, *body]) + "\n"
+
+
+def _note(actor: str, details: Sequence[str]) -> str:
+    parts = (part for detail in details for part in textwrap.wrap(detail, _NOTE_WIDTH))
+    return f"Note over {actor}: {'<br/>'.join(map(_escaped, parts))}"
 
 
 def _escaped(text: str) -> str:

@@ -36,7 +36,11 @@ def trace_json(system: System, trace: Trace) -> dict[str, Any]:
     states = [list(_fields(system.state_json(state), queues)) for state in trace.states]
     frames = [
         {
-            **(_step(system, step) if step else {"lanes": [], "title": "The initial state.", "go": "", "notes": []}),
+            **(
+                _step(system, step)
+                if step
+                else {"lanes": [], "title": wording.start_title(trace.start), "go": "", "notes": []}
+            ),
             "changed": [[place, new[2]] for place, new in enumerate(after) if new != before[place]],
             "picture": _picture(system, step.state if step else trace.initial),
         }

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from checker.language.errors import InternalError, ModelError, UsageError
-from checker.language.system import System
+from checker.language.starts import INITIAL, Start
+from checker.language.system import Move, System
 from checker.presentation import columns, own_go, wording
 from checker.presentation.rendering import MARK, MARK_WITHIN, go_name, render, template_error
 from checker.results.verdicts import Trace
@@ -63,8 +64,16 @@ def regression_values(
         "kinds": {checked.name: checked.kind.value for checked in asserted},
         "culprits": {checked.name: culprits.get(checked.name, {}) for checked in asserted},
         "loop": trace.loop,
+        "initial": system.state_json(trace.initial),
+        "start": system.args_json(Move(INITIAL, trace.start)),
         "states_with": partial(_states_with, system, trace),
-        **own_go.values(system, folder_of(system), [step.move.action for step in trace.steps], asserted),
+        **own_go.values(
+            system,
+            folder_of(system),
+            [Start(trace.start, trace.initial)],
+            [step.move.action for step in trace.steps],
+            asserted,
+        ),
     }
 
 
@@ -74,7 +83,7 @@ def _states_with(system: System, trace: Trace, *changes: str, satisfying: str | 
         other = System(spec, system.config, [satisfying] if satisfying else [])
         other = other.with_changes({*system.config.changes, *changes})
         with suppress(InternalError):  # a step is not enabled there
-            taken = confirm.trace_of(other, (step.move for step in trace.steps))
+            taken = confirm.trace_of(other, trace.moves)
             if not any(map(other.broken, taken.states, taken.steps)):
                 return [other.state_json(step.state) for step in taken.steps]
     wanted = f" and satisfy {satisfying}" if satisfying else ""
@@ -83,21 +92,24 @@ def _states_with(system: System, trace: Trace, *changes: str, satisfying: str | 
 
 def conformance_values(system: System, command: str) -> dict[str, Any]:
     """Those that are known before the walks are taken."""
-    return {"command": command, **own_go.values(system, folder_of(system), system.actions, [])}
+    return {"command": command, **own_go.values(system, folder_of(system), system.starts, system.actions, [])}
 
 
 def suite_values(system: System, suite: Suite) -> dict[str, Any]:
     cases = [case._replace(args=own_go.arguments(system, case.action, case.args)) for case in suite.cases]
-    return {"states": suite.states, "cases": cases}
+    return {"states": suite.states, "cases": cases, "starts": suite.starts}
 
 
 def walks_values(walks: Walks) -> dict[str, Any]:
     shared = _shared_values(walks.system)
     header = {"comment": MARK, "spec": shared["base"]} | {key: shared[key] for key in ("revision", "changes", "size")}
-    strides = (
-        step._asdict() | {"args": own_go.arguments(walks.system, step.action, step.args)} for step in walks.strides
-    )
-    records = [header | {"initial": flat(shared["initial"])}, *strides]
+    system, records = walks.system, [header | {"initial": flat(shared["initial"])}]
+    for step in walks.strides:
+        record = step._asdict() | {"args": own_go.arguments(system, step.action, step.args)}
+        args, state = walks.starts[step.walk]
+        if args and records[-1].get("walk") != step.walk:
+            record |= {"start": system.args_json(Move(INITIAL, args)), "initial": flat(system.state_json(state))}
+        records.append(record)
     return {"walks": "\n".join(json.dumps(record, separators=(",", ":")) for record in records)}
 
 
@@ -157,6 +169,7 @@ def _suffix(system: System, values: Mapping[str, Any]) -> str:
         {key: step[key] for key in ("action", "args", "state", "title")} for step in values["steps"]
     ]
     content = [configuration_json(system), steps, values.get("cases") or values.get("walks"), values.get("properties")]
+    content += filter(None, [values.get("start"), values.get("starts")])
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:6]
 
 

@@ -8,18 +8,21 @@ from typing import Any, NoReturn
 from checker.language.definition import Action, Clause, Definition, GoCode, Kind, Property, site_of
 from checker.language.errors import ModelError, Site, UsageError
 from checker.language.namesakes import is_shipped
+from checker.language.starts import Start
 from checker.language.system import System
 from checker.traces.schema import flat
 
 
-def values(system: System, folder: Path, actions: Iterable[Action], properties: Sequence[Property]) -> dict[str, Any]:
-    """For the templates of a test that takes these actions and asserts these properties."""
+def values(
+    system: System, folder: Path, starts: Iterable[Start], actions: Iterable[Action], properties: Sequence[Property]
+) -> dict[str, Any]:
+    """For the templates of a test that begins in these states, takes these actions and asserts these properties."""
     spec = system.spec.compiled_from or system.spec
     if system.spec.compiled_from:
         # Whatever the trace, the steps of a goroutine that a user has added are part of every run.
         actions = spec.actions.values()
     elif spec.base and is_shipped(folder):
-        _require_same_start(system, spec.base)
+        _require_same_start(system, starts, spec.base)
     parts: dict[tuple[str, str], Sequence[Action | Clause]] = {("action", known.name): [known] for known in actions}
     for checked in properties:
         parts["property", checked.name] = spec.properties.get(checked.name, checked).clauses
@@ -50,16 +53,20 @@ def arguments(system: System, action: str, args: dict[str, Any]) -> dict[str, An
     return {name: json.dumps(value) if isinstance(value, int | list | dict) else value for name, value in args.items()}
 
 
-def _require_same_start(system: System, base: Definition) -> None:
+def _require_same_start(system: System, starts: Iterable[Start], base: Definition) -> None:
     """From another state, the real code might take the same steps and never meet the defect."""
     config = system.config
     known = System(base, base.configure(config.revision, config.added, config.removed, config.sizes), [])
-    ours, theirs = (flat(each.state_json(each.initial())) for each in (known, system))
-    if field := next((name for name, value in ours.items() if theirs.get(name, value) != value), None):
-        raise UsageError(
-            f"a Go test starts as {base.name} does, but {system.spec.name} starts with another value of {field}. "
-            "Reach that state by actions, or export the trace --to mermaid."
-        )
+    for args, state in starts:
+        inherited = known.start_with({name: args[name] for name in known.setups.parameters})
+        if inherited is None:
+            raise UsageError(f"a Go test starts as {base.name} does, which rules out a start of {system.spec.name}")
+        ours, theirs = flat(known.state_json(inherited.state)), flat(system.state_json(state))
+        if field := next((name for name, value in ours.items() if theirs.get(name, value) != value), None):
+            raise UsageError(
+                f"a Go test starts as {base.name} does, but {system.spec.name} starts with another value of {field}. "
+                "Reach that state by actions, or export the trace --to mermaid."
+            )
 
 
 def _site(declared: Action | Clause) -> Site:

@@ -6,12 +6,15 @@ from checker.language.definition import Kind
 from checker.language.findings import worst_first
 from checker.language.shapes import Record
 from checker.presentation import wording
-from checker.presentation.text import Line, last_state_text, mismatch_text, paragraph
+from checker.presentation.text import Line, last_state_text, mismatch_text, paragraph, start_text
 from checker.presentation.wording import count
 from checker.traces.replay import Replay
 
 
-def replay_text(result: Replay, steps: Sequence[Sequence[Line]], last: Record, compared_states: bool) -> Iterator[Line]:
+def replay_text(
+    result: Replay, steps: Sequence[Sequence[Line]], last: Record | None, compared_states: bool
+) -> Iterator[Line]:
+    """`last` is where the last step led, if any was taken."""
     yield Line(wording.configuration_text(result.system), "bold")
     yield Line()
     broken: dict[int, list[Line]] = {}
@@ -19,11 +22,13 @@ def replay_text(result: Replay, steps: Sequence[Sequence[Line]], last: Record, c
         who = f" for {wording.culprit_text(culprit)}" if culprit else ""
         which = wording.finding_tag(result.system, finding)
         broken.setdefault(step, []).append(Line(f"       violates {violated.name}{who}{which}", "bold red"))
-    for number, lines in enumerate([[Line("    The initial state")] * (0 in broken), *steps]):
+    start = [*start_text(result.system, result.start)] if result.start else []
+    for number, lines in enumerate([start or [Line("    The initial state")] * (0 in broken), *steps]):
         yield from lines
         yield from broken.get(number, ())
     stuck = [known for step, known, _, _ in result.violations if step == len(steps) and known.kind is Kind.DEADLOCK]
-    yield from last_state_text(result.system, last, stuck[0].name) if stuck else ()
+    if stuck and result.start:
+        yield from last_state_text(result.system, result.start.state if last is None else last, stuck[0].name)
     yield Line()
     if result.mismatch:
         yield from mismatch_text(result.mismatch)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from checker.language.shapes import Record
+from checker.language.starts import Start
 from checker.language.system import Step, System
 from checker.loading.selection import Skipped
 from checker.presentation import columns, wording
@@ -45,6 +46,7 @@ def skipped_text(skipped: Sequence[Skipped]) -> Iterator[Line]:
 
 def trace_text(system: System, trace: Trace, brief: bool = False) -> Iterator[Line]:
     """If brief, a step is one sentence, and goroutines have columns only where those fit."""
+    yield from start_text(system, Start(trace.start, trace.initial), brief)
     if not trace.steps:
         yield Line("    It takes no step: this is so in the initial state.")
     elif system.spec.narrator.has_lanes:
@@ -60,6 +62,14 @@ def trace_text(system: System, trace: Trace, brief: bool = False) -> Iterator[Li
         yield from _numbered(number, _sentence(step)) if brief else step_text(system, number, before, step)
     if trace.loop == len(trace.steps):
         yield Line("    The system is now at rest, and can stay so for ever.", "yellow")
+
+
+def start_text(system: System, start: Start, brief: bool = False) -> Iterator[Line]:
+    """Nothing, where there is no choice of the initial state."""
+    if start.args:
+        yield from paragraph(wording.start_title(start.args), 4, "" if brief else "bold", 3)
+        for change in [] if brief else wording.changes_from_defaults(system, start.state):
+            yield from packed(change.split(", "), 7, "cyan")
 
 
 def _sentence(step: Step) -> str:

@@ -46,6 +46,11 @@ def title(move: Move) -> str:
     return re.sub(r"\{(\w+)\}", lambda name: value_text(move.args[name[1]]) if name[1] in move.args else name[0], text)
 
 
+def start_title(args: Arguments) -> str:
+    chosen = ", ".join(f"{name} = {value_text(value)}" for name, value in args.items())
+    return f"The initial state, with {chosen}." if args else "The initial state."
+
+
 def culprit_text(culprit: Arguments | None) -> str:
     parts = (
         text if (text := value_text(value)).startswith(name) else f"{name} {text}"
@@ -85,6 +90,11 @@ def changes_between(system: System, before: Record, after: Record) -> list[str]:
         texts = map(_change_text, fields)
         lines += [f"{owner}: {', '.join(texts)}"] if owner else texts
     return lines
+
+
+def changes_from_defaults(system: System, state: Record) -> list[str]:
+    with system.config.activate():
+        return changes_between(system, system.shape.zero(), state)
 
 
 def _change_text(change: Difference) -> str:

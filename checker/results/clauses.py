@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from checker.ir.source import definition_of
 from checker.language.definition import Function, Kind, site_of
 from checker.language.errors import Site
-from checker.language.system import Arguments, System, copied
+from checker.language.parameters import copied
+from checker.language.system import Arguments, System
 from checker.results.verdicts import Outcome
 
 

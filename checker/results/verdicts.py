@@ -8,7 +8,8 @@ from checker.engines.proof.defeat import Defeat
 from checker.language.definition import LockWarning, Property
 from checker.language.findings import Finding
 from checker.language.shapes import Record
-from checker.language.system import Arguments, Step, System
+from checker.language.starts import INITIAL, Start
+from checker.language.system import Arguments, Move, Step, System
 
 
 class Verdict(Enum):
@@ -37,6 +38,17 @@ class Trace:
     steps: tuple[Step, ...] = ()
     # For a run that goes on for ever: the steps from this index on repeat. With none, it stands still.
     loop: int | None = None
+    # The arguments of `@spec.initial` that give the first state.
+    start: Arguments = field(default_factory=dict)
+
+    @classmethod
+    def at(cls, start: Start) -> "Trace":
+        return cls(start.state, start=start.args)
+
+    @property
+    def moves(self) -> list[Move]:
+        """With the choice of the initial state first, if there is one to make."""
+        return [Move(INITIAL, self.start)] * bool(self.start) + [step.move for step in self.steps]
 
     @property
     def states(self) -> list[Record]:
@@ -47,7 +59,7 @@ class Trace:
         return self.steps[-1].state if self.steps else self.initial
 
     def then(self, step: Step) -> "Trace":
-        return Trace(self.initial, (*self.steps, step))
+        return Trace(self.initial, (*self.steps, step), start=self.start)
 
 
 @dataclass(frozen=True)

@@ -111,7 +111,7 @@ class _Auditor:
     def _where(self, number: int) -> str:
         with suppress(InternalError, ModelError):
             return confirm.where(confirm.trace_to(self._system, self._search, number))
-        return f"in a state at depth {len(self._search.visited.path_to(number))}"
+        return f"in a state at depth {len(self._search.visited.path_to(number)) - 1}"
 
     def _chosen(self, number: int, native: Expansion) -> list[int]:
         """The moves to compare: all, or in a large model some of each action, enabled and not."""

@@ -7,14 +7,16 @@ from checker.engines.native.search import Search
 from checker.language.definition import Kind, Property
 from checker.language.effects import BoundExceeded
 from checker.language.errors import InternalError, ModelError
+from checker.language.starts import INITIAL
 from checker.language.system import Move, System
 from checker.results.verdicts import Outcome, Trace, Verdict
 
 
 def trace_to(system: System, search: Search, state: int) -> Trace:
     """Under symmetry the stored states are renamings, so each step is found again by its result."""
-    trace = Trace(system.initial())
-    for number in search.visited.path_to(state):
+    root, *path = search.visited.path_to(state)
+    trace = Trace.at(search.starts[root])
+    for number in path:
         wanted = search.visited.state(number)
         step = next(
             (step for step in system.steps(trace.last) if search.program.key(step.state, search.is_reduced) == wanted),
@@ -27,8 +29,13 @@ def trace_to(system: System, search: Search, state: int) -> Trace:
 
 
 def trace_of(system: System, moves: Iterable[Move]) -> Trace:
-    trace = Trace(system.initial())
-    for move in map(system.whole, moves):
+    """The first move may choose the initial state, and must if there is a choice."""
+    taken = list(map(system.whole, moves))
+    choice = taken.pop(0) if taken and taken[0].action is INITIAL else Move(INITIAL, {})
+    if (start := system.start_with(choice.args)) is None:
+        raise InternalError(f"an engine starts from {choice}, which CPython rules out")
+    trace = Trace.at(start)
+    for move in taken:
         try:
             step = system.attempt(trace.last, move)
         except BoundExceeded:
@@ -79,4 +86,6 @@ def raise_error(system: System, trace: Trace) -> NoReturn:
 
 
 def where(trace: Trace) -> str:
-    return f"after {', '.join(str(step.move) for step in trace.steps)}" if trace.steps else "in the initial state"
+    if trace.steps:
+        return f"after {', '.join(map(str, trace.moves))}"
+    return f"in the state {trace.moves[0]}" if trace.start else "in the initial state"

@@ -54,7 +54,7 @@ def available_cores() -> int:
 def start_search(system: System, model: Model, options: Options) -> Search:
     only_graph = all(checked.kind.needs_graph for checked in system.properties)
     program = Program(model, [] if only_graph else options.symmetric(model))
-    return Search(program, system.initial(), len(system.moves), options.limits())
+    return Search(program, system.starts, len(system.moves), options.limits())
 
 
 def explore(system: System, model: Model, options: Options) -> Run:
@@ -119,7 +119,7 @@ def _whole_runs(run: Run, search: Search, options: Options) -> dict[Property, Ou
     system = run.system
     # Fairness is owed to each member by name, so renamed states must stay apart.
     if search.is_reduced:
-        search = Search(search.program, system.initial(), len(system.moves), options.limits(), reduced=False)
+        search = Search(search.program, system.starts, len(system.moves), options.limits(), reduced=False)
         search.run(partial(options.on_progress, system.spec.name))
         run.notes.append(f"Progress is checked without symmetry, on {search.visited.count:,} states.")
     liveness = Liveness(system, search, options.depth, options.deadline)

@@ -57,6 +57,6 @@ def _judged(system: System, checked: Property, excused: Outcome, plain: Outcome 
         outcome = plain
 
     def retaken(trace: Trace | None) -> Trace | None:
-        return trace and replace(confirm.trace_of(system, (step.move for step in trace.steps)), loop=trace.loop)
+        return trace and replace(confirm.trace_of(system, trace.moves), loop=trace.loop)
 
     return replace(outcome, property=checked, trace=retaken(outcome.trace), example=retaken(outcome.example))

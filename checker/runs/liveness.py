@@ -10,7 +10,8 @@ from checker.engines.native.search import Cut, Search
 from checker.language.definition import Kind, Property, site_of
 from checker.language.errors import InternalError
 from checker.language.progress import Watch
-from checker.language.system import System, assignments
+from checker.language.starts import INITIAL
+from checker.language.system import Move, System, assignments
 from checker.results.verdicts import Outcome, Trace, Verdict
 from checker.runs import confirm
 
@@ -71,7 +72,7 @@ class Liveness:
                     yield confirm.trace_to(system, self._search, state)
                 continue
             if checked.when is None:
-                trigger[1:] = False
+                trigger[graph.roots :] = False
             if is_vacuous and trigger.any():
                 # With a goal that is never reached, every run that meets the assumption is a counterexample.
                 never = goal & False
@@ -79,7 +80,8 @@ class Liveness:
             # After a complete search, finding nothing means "holds" at any depth.
             depth = None if self._search.complete else self._depth
             if lasso := cycles.find_lasso(graph, trigger, goal, assumed, checked.for_good, depth):
-                trace = confirm.trace_of(system, (system.moves[move] for move in lasso.prefix + lasso.loop))
+                start = Move(INITIAL, self._search.starts[lasso.root].args)
+                trace = confirm.trace_of(system, [start, *(system.moves[move] for move in lasso.prefix + lasso.loop)])
                 yield replace(trace, loop=len(lasso.prefix))
         if is_vacuous:
             why = "nothing ever waits" if checked.kind is Kind.DEADLOCK else _UNMET

@@ -16,6 +16,7 @@ from checker.ir.lower import lower
 from checker.language.definition import NEVER_RESTS, Kind, Property
 from checker.language.errors import InternalError
 from checker.language.parameters import assembled, plain, sizes_written_out
+from checker.language.starts import INITIAL
 from checker.language.system import System
 from checker.results.verdicts import Induction, Outcome, Run, Verdict
 from checker.results.warnings import take_warnings
@@ -79,11 +80,12 @@ def prove(system: System, options: Options) -> Run:
 
 def _sized_parameter(system: System) -> str | None:
     predicates = (clause.function for checked in system.properties for clause in checked.predicates)
-    for function in (*(action.function for action in system.actions), *predicates):
-        for name, shape in system.parameters[function].items():
+    functions = (*(action.function for action in system.actions), *predicates)
+    for shapes in (system.setups.parameters, *(system.parameters[function] for function in functions)):
+        for name, shape in shapes.items():
             for size in sizes_written_out(shape):
                 return f"the parameter `{name}: {shape}` is written out for this number of {size}"
-    return None
+    return "the initial state has parameters" if system.setups.parameters else None
 
 
 def _strengthened(system: System, outcome: Outcome, proof: Proof | None, obstacle: str | None) -> Outcome:
@@ -103,9 +105,9 @@ def _strengthened(system: System, outcome: Outcome, proof: Proof | None, obstacl
 
 
 def _with_whole_arguments(system: System, defeat: Defeat) -> Defeat:
-    if defeat.action is None:
+    if not defeat.args:
         return defeat
-    shapes = system.parameters[system.spec.actions[defeat.action].function]
+    shapes = system.parameters_for(system.spec.actions[defeat.action] if defeat.action else INITIAL)
     return defeat._replace(args={name: plain(assembled(name, shape, defeat.args)) for name, shape in shapes.items()})
 
 

@@ -11,6 +11,7 @@ from checker.engines.native.walks import Plan, Walks
 from checker.ir.lower import lower
 from checker.language.definition import Kind, Property
 from checker.language.effects import BoundExceeded
+from checker.language.starts import INITIAL
 from checker.language.system import Move, System
 from checker.results.verdicts import Outcome, Run, Simulation, Trace, Verdict
 from checker.results.warnings import take_warnings
@@ -24,11 +25,12 @@ _SAFETY = (Kind.ALWAYS, Kind.STEP, Kind.AT_REST)
 def simulate(system: System, options: Options, seed: int, steps: int) -> Run:
     plan = Plan(seed, steps, options.depth or DEFAULT_LENGTH)
     model = lower(system)
-    walks = Walks(model, system.initial(), len(system.moves), plan)
+    walks = Walks(model, [start.state for start in system.starts], len(system.moves), plan)
     cut = walks.run(partial(options.on_progress, system.spec.name))
 
     def trace_to(slot: int) -> Trace:
-        return confirm.trace_of(system, (system.moves[move] for move in walks.found[slot]))
+        start, moves = walks.found[slot]
+        return confirm.trace_of(system, [Move(INITIAL, system.starts[start].args), *(system.moves[n] for n in moves)])
 
     for slot in (Slots.STATE_ERROR, Slots.STEP_ERROR):
         if slot in walks.found:

@@ -15,6 +15,7 @@ from checker.language.definition import Action
 from checker.language.effects import BoundExceeded
 from checker.language.errors import UsageError
 from checker.language.shapes import Record
+from checker.language.starts import Start, in_random_order
 from checker.language.system import Step, System
 from checker.traces.schema import flat
 
@@ -37,6 +38,8 @@ class Stride(NamedTuple):
 class Walks:
     system: System
     strides: list[Stride] = field(default_factory=list)
+    # By the number of a walk.
+    starts: list[Start] = field(default_factory=list)
     taken: Counter[Action] = field(default_factory=Counter)
     # Different pairs of a state and a move.
     transitions: int = 0
@@ -67,12 +70,21 @@ class _Walker:
         self._positions = {id(move): position for position, move in enumerate(system.moves)}
         # By the hash of a state: a bit for each move that has been taken from it. A collision only misleads the choice.
         self._taken: dict[int, int] = {}
+        self._starts = in_random_order(system.starts, chance)
         self._led_to: dict[Action, dict[Action, float]] = {}
 
     def walk(self, length: int) -> int:
-        """How many steps it took."""
+        """How many steps it took, from the next initial state that has any left to take."""
+        for _ in range(len(self._starts)):
+            self.result.starts.append(self._starts[0])
+            self._starts.rotate(-1)
+            if taken := self._walk_from(self.result.starts[-1].state, length):
+                return taken
+        return 0
+
+    def _walk_from(self, state: Record, length: int) -> int:
         system, result, weights = self._system, self.result, self._weights()
-        state, start = system.initial(), len(result.strides)
+        start = len(result.strides)
         fields = flat(system.state_json(state))
         while len(result.strides) - start < length and (step := self._step(state, hash(repr(fields)), weights)):
             state, old, fields = step.state, fields, flat(system.state_json(step.state))

@@ -9,6 +9,7 @@ from checker.language.effects import BoundExceeded
 from checker.language.findings import Finding
 from checker.language.progress import Watch
 from checker.language.shapes import Record
+from checker.language.starts import Start
 from checker.language.system import Arguments, Move, Step, System
 from checker.results.recognising import Recogniser
 from checker.results.verdicts import Status
@@ -35,6 +36,8 @@ class Violation(NamedTuple):
 @dataclass
 class Replay:
     system: System
+    # None if the model rules it out.
+    start: Start | None
     steps: int = 0
     mismatch: Mismatch | None = None
     violations: list[Violation] = field(default_factory=list)
@@ -45,10 +48,23 @@ class Replay:
 
 
 def replay(
-    system: System, entries: Iterable[Entry], on_step: Callable[[Record, Step], None], loop: int | None = None
+    system: System,
+    entries: Iterable[Entry],
+    on_step: Callable[[Record, Step], None],
+    loop: int | None = None,
+    start: Entry | None = None,
 ) -> Replay:
-    """The model stops at the first mismatch, but the whole file is read, so that a mistake in it is reported."""
-    result, state = Replay(system), system.initial()
+    """The model stops at the first mismatch, but the whole file is read, so that a mistake in it is reported.
+
+    Without `start`, it begins in the first initial state.
+    """
+    result = Replay(system, system.start_with(start.move.args) if start else system.starts[0])
+    if result.start is None:
+        assert start is not None
+        result.mismatch = Mismatch(0, start.line, start.move, "is ruled out", [])
+        result.steps = sum(1 for _ in entries)
+        return result
+    state = result.start.state
     watches = {checked: Watch(system, checked) for checked in system.properties if checked.kind.needs_graph}
     repeated: list[Step] = []
     recogniser = Recogniser(system)

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 from checker.language import namesakes
 from checker.language.definition import Definition
 from checker.language.errors import UsageError, find_name, suggest
-from checker.language.parameters import Subset
+from checker.language.parameters import Parameters, Subset
 from checker.language.shapes import ScalarShape, SetShape, Shape, TupleShape, label
-from checker.language.system import Arguments, Move, Parameters, System
+from checker.language.starts import INITIAL
+from checker.language.system import Arguments, Move, System
 from checker.loading import selection
 from checker.loading.selection import Selection
 from checker.results.verdicts import Trace
@@ -30,6 +31,7 @@ _HEADER = {
     "without": list,
     "changes": list,
     "size": dict,
+    "start": dict,
     "loop": int,
     "property": str,
     "file": str,
@@ -56,11 +58,17 @@ def steps_json(system: System, trace: Trace) -> list[dict[str, Any]]:
     ]
 
 
+def start_json(system: System, trace: Trace) -> dict[str, Any]:
+    return {"args": system.args_json(Move(INITIAL, trace.start)), "state": system.state_json(trace.initial)}
+
+
 def text_of(system: System, trace: Trace, broken: str) -> str:
     steps = steps_json(system, trace)
     for record, before, step in zip(steps, trace.states, trace.steps, strict=False):
         record["violated"] = [checked.name for checked in system.broken(before, step)]
     header = {"format": FORMAT, **configuration_json(system), "property": broken}
+    if trace.start:
+        header["start"] = system.args_json(trace.moves[0])
     if trace.loop is not None:
         header["loop"] = trace.loop
     spec = system.spec
@@ -167,6 +175,20 @@ class TraceFile:
             with self._at(self._header_line):
                 raise UsageError(f"this trace is about the property {name!r}, which {spec.name} lacks. {advice}")
 
+    def start(self, system: System) -> Entry:
+        """The choice of the initial state."""
+        shapes = system.setups.parameters
+        with self._at(self._header_line):
+            if "start" in self._header:
+                args = _read_arguments(shapes, self._header["start"], '"start" in the header', "start")
+            else:
+                (args, first), *others = system.starts
+                if any(other.state != first for other in others):
+                    example = json.dumps(system.args_json(Move(INITIAL, args)), separators=(",", ":"))
+                    problem = f'{system.spec.name} has several initial states, and the header has no "start"'
+                    raise UsageError(f'{problem}. Give the arguments of `@spec.initial`, such as "start":{example}')
+        return Entry(self._header_line, Move(INITIAL, args), None)
+
     def entries(self, system: System, with_states: bool) -> Iterator[Entry]:
         schema = schema_of(system.shape)
         steps = 0
@@ -204,12 +226,13 @@ def _read_header(record: Any) -> dict[str, Any]:
             raise UsageError(f'the header has no "{name}". The shortest header is {example}')
     for name, value in header.items():
         is_valid = type(value) is _HEADER[name]
-        if is_valid and isinstance(value, list | dict):
+        if is_valid and isinstance(value, list | dict) and name != "start":
             items, kind = (value, str) if isinstance(value, list) else (value.values(), int)
             is_valid = all(type(item) is kind for item in items)
         if not is_valid:
             wanted = {int: "a whole number", str: "a name", list: "a list of names", dict: "an object of whole numbers"}
-            raise UsageError(f'"{name}" in the header is {shown(value)}, but must be {wanted[_HEADER[name]]}')
+            kind_wanted = "an object of arguments" if name == "start" else wanted[_HEADER[name]]
+            raise UsageError(f'"{name}" in the header is {shown(value)}, but must be {kind_wanted}')
     return header
 
 

@@ -20,7 +20,7 @@ def test_a_program_is_optimised_once_although_a_second_search_begins_meanwhile(m
 
     monkeypatch.setattr(program, "Library", slow_library)
     monkeypatch.setattr(search, "_OPTIMIZE_AFTER_MOVES", 0)
-    second = search.Search(first.program, system.initial(), len(system.moves), options.limits(), reduced=False)
+    second = search.Search(first.program, system.starts, len(system.moves), options.limits(), reduced=False)
     try:
         for known in (first, second):
             known.run(lambda progress: None)

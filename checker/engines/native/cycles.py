@@ -23,8 +23,9 @@ _MOVE_BITS = 24
 
 
 class Lasso(NamedTuple):
-    """Moves to take once, then moves to repeat for ever. With no loop, the run stops."""
+    """Moves to take once from an initial state, then moves to repeat for ever. With no loop, the run stops."""
 
+    root: int
     prefix: list[int]
     loop: list[int]
 
@@ -67,7 +68,7 @@ def find_lasso(
         return None
     entry = prefix[-1]
     moves = [_move_between(graph, source, target) for source, target in pairwise(prefix)]
-    return Lasso(moves, [] if can_stop[entry] else _loop(graph, entry, component, goal))
+    return Lasso(prefix[0], moves, [] if can_stop[entry] else _loop(graph, entry, component, goal))
 
 
 def _fair_components(graph: Graph, region: Mask, wanted: Mask) -> tuple[States, Mask]:
@@ -111,7 +112,8 @@ def _starving(graph: Graph, component: States, wanted: Mask) -> tuple[NDArray[np
 def _shortest_prefix(graph: Graph, start: Mask, allowed: Mask, ends: Mask, preferred: Mask) -> list[int] | None:
     """The states of a shortest path through `start` and then only `allowed` to one of `ends`."""
     size = graph.size
-    order, parents = graph.steps.breadth_first(np.array([0, size] if start[0] else [0], np.uint32), start, allowed)
+    roots = np.concatenate([np.arange(graph.roots), size + np.flatnonzero(start[: graph.roots])]).astype(np.uint32)
+    order, parents = graph.steps.breadth_first(roots, start, allowed)
     reached = order[order >= size] - size
 
     def path_to_first(states: Mask) -> list[int] | None:

@@ -28,6 +28,8 @@ class FactError(Exception):
 class Graph:
     """Steps are ordered by their source. A move is an index into `System.moves`."""
 
+    # How many states are initial. They come first.
+    roots: int
     sources: States
     targets: States
     moves: NDArray[np.uint32]
@@ -104,7 +106,18 @@ def graph_of(search: Search, actions: list[Action], between_chunks: Callable[[],
         is_strong = np.array([action.is_strongly_fair for action in actions], bool)
         is_open = unsure.astype(bool)
         is_open[sources[(targets == UNKNOWN) & is_internal]] = True
-        return Graph(sources, targets, labels, is_internal, is_strong, is_open, unsure.astype(bool), facts, columns)
+        return Graph(
+            visited.roots,
+            sources,
+            targets,
+            labels,
+            is_internal,
+            is_strong,
+            is_open,
+            unsure.astype(bool),
+            facts,
+            columns,
+        )
 
     parts = []
     for first in range(0, count, chunk):

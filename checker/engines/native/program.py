@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from checker.engines.native import steps, table
 from checker.engines.native.jit import Library
 from checker.engines.native.layout import Layout
+from checker.engines.native.locality import combinations
 from checker.engines.native.memory import Buffer
 from checker.engines.native.probe import probe_function
 from checker.engines.native.symmetry import canonical_functions
@@ -67,15 +68,21 @@ class Program:
         finally:
             self._stop.items[0] = 0
 
-    def initial(self, expected: Record, reduced: bool) -> Packed:
-        is_built = self._quick["initial"](self._scratch.address)
-        if not is_built or tuple(self._scratch.items) != self.layout.encode(cells_of(self.model, expected)):
+    def initial(self, expected: Sequence[Record], reduced: bool) -> list[Packed]:
+        """What the search stores for each initial state, once native code has built the same ones."""
+        encoded = [self.layout.encode(cells_of(self.model, state)) for state in expected]
+        built = Buffer(combinations(self.model.initial) * self.layout.words)
+        words = self._quick["initial"](built.address) * self.layout.words
+        if built.items[:words].tolist() != [word for state in encoded for word in state]:
             raise InternalError("native code and CPython start in different states")
-        return self.key(expected, reduced)
+        return [self._stored(state, reduced) for state in encoded]
 
     def key(self, state: Record, reduced: bool) -> Packed:
         """What the search stores for a state that CPython holds."""
-        self._scratch.items[:] = array("Q", self.layout.encode(cells_of(self.model, state)))
+        return self._stored(self.layout.encode(cells_of(self.model, state)), reduced)
+
+    def _stored(self, state: Packed, reduced: bool) -> Packed:
+        self._scratch.items[:] = array("Q", state)
         if reduced:
             self._quick["canonical"](self._scratch.address)
         return tuple(self._scratch.items)

@@ -4,7 +4,7 @@ import threading
 import time
 from array import array
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from enum import Enum
@@ -13,13 +13,14 @@ from typing import NamedTuple
 
 from checker.engines.native.assembler import ONES
 from checker.engines.native.memory import Buffer, address_room, require_addresses
-from checker.engines.native.program import Program
+from checker.engines.native.program import Packed, Program
 from checker.engines.native.steps import EXTRA_WORDS, Slots
 from checker.engines.native.table import BATCH, RECENT_BITS
 from checker.engines.native.threads import BRIEF_MOVES, result_of, submit
 from checker.engines.native.visited import Visited
 from checker.language.definition import Action, Kind, Property
 from checker.language.shapes import Record
+from checker.language.starts import Start
 
 # About the work, in moves tried, of one call into native code; and of a search that is likely to repay the optimiser.
 _MOVES_PER_CHUNK = 1 << 21
@@ -62,11 +63,19 @@ class _Chunk(NamedTuple):
 class Search:
     """States are named by their number in `visited`."""
 
-    def __init__(self, program: Program, initial: Record, moves: int, limits: Limits, reduced: bool = True) -> None:
+    def __init__(
+        self, program: Program, initial: Record | Sequence[Start], moves: int, limits: Limits, reduced: bool = True
+    ) -> None:
         self.program, self._limits, self._moves = program, limits, max(moves, 1)
         self.is_reduced = reduced and bool(program.sorts)
-        self.visited = Visited(program, program.initial(initial, self.is_reduced), limits.memory)
-        self.states_by_depth = [1]
+        starts = [Start({}, initial)] if isinstance(initial, Record) else initial
+        distinct: dict[Packed, Start] = {}
+        for key, start in zip(program.initial([known.state for known in starts], self.is_reduced), starts, strict=True):
+            distinct.setdefault(key, start)
+        # What the first states of `visited` stand for.
+        self.starts = list(distinct.values())
+        self.visited = Visited(program, list(distinct), limits.memory)
+        self.states_by_depth = [self.visited.count]
         self.transitions = 0
         self.seconds = 0.0
         self.complete = False

@@ -213,15 +213,17 @@ def facts_function(model: Model, layout: Layout) -> Code:
 
 
 def initial_function(model: Model, layout: Layout) -> Code:
-    """initial(state): 1 if it wrote the first state."""
+    """initial(states): how many initial states it wrote, in the order of their arguments. 0 if one fails."""
     code = Code("initial", "p", exported=True)
     state = State(code, layout)
-    state.write(layout.start())
-    translator = Translator(code, state, state)
-    for var in model.transients:
-        translator.declare(var)
+    translator, written = Translator(code, state, state), code.cell(0)
     with code.block() as failed:
-        translator.run(model.initial, dict.fromkeys(Halt, failed))
-        Array(code.arguments[0]).write(layout.pack(state.read()))
-        code.give(1)
+        with translator.every(model.initial.parameters), code.block() as ruled_out:
+            state.write(layout.start())
+            for var in model.transients:
+                translator.declare(var)
+            translator.run(model.initial, dict.fromkeys(Halt, failed) | {Halt.DISABLED: ruled_out})
+            Array(code.arguments[0]).at(written.value * layout.words).write(layout.pack(state.read()))
+            written.value += 1
+        code.give(written.value)
     return code

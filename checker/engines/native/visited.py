@@ -1,6 +1,7 @@
 """The states found so far, in breadth-first order."""
 
 from array import array
+from collections.abc import Sequence
 from contextlib import suppress
 
 from checker.engines.native.memory import Buffer, address_room, require_addresses, used_bytes
@@ -14,7 +15,8 @@ _REFILL_CHUNK = 1 << 21
 
 
 class Visited:
-    def __init__(self, program: Program, initial: Packed, memory_limit: int) -> None:
+    def __init__(self, program: Program, initial: Sequence[Packed], memory_limit: int) -> None:
+        """The initial states must differ, and keep their order."""
         self._program, self._words, self._memory_limit = program, program.layout.words, memory_limit
         self._room = min(memory_limit // (8 * self._words + 4) + 1, int(_MAX_LOAD * (1 << _MAX_BITS)))
         # Addresses for all the states are taken at once where that is free. Otherwise the states move as they grow.
@@ -24,9 +26,10 @@ class Visited:
                 self._states, self._parents = self._arrays(self._room)
         self._entries, self._bits = Buffer(1 << _FIRST_BITS, "I"), _FIRST_BITS
         self.count = 0
-        first = Buffer(self._words + EXTRA_WORDS)
-        first.items[: self._words] = array("Q", initial)
-        self.insert(first, 1)
+        self.roots = len(initial)
+        first = Buffer(self.roots * (self._words + EXTRA_WORDS))
+        first.items[:] = array("Q", (word for state in initial for word in (*state, *[0] * EXTRA_WORDS)))
+        self.insert(first, self.roots)
 
     def _arrays(self, states: int) -> tuple[Buffer, Buffer]:
         return Buffer(states * self._words), Buffer(states, "I")
@@ -88,9 +91,8 @@ class Visited:
         return tuple(self._states.items[number * self._words : (number + 1) * self._words])
 
     def path_to(self, number: int) -> list[int]:
-        """The states of a shortest path, without the initial one."""
-        path = []
-        while number:
-            path.append(number)
-            number = self._parents.items[number]
+        """The states of a shortest path, from an initial one."""
+        path = [number]
+        while path[-1] >= self.roots:
+            path.append(self._parents.items[path[-1]])
         return path[::-1]

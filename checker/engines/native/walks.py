@@ -2,7 +2,8 @@
 
 import random
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from checker.engines.native import steps
@@ -16,9 +17,11 @@ from checker.engines.native.threads import BRIEF_MOVES, interruptible
 from checker.ir.cells import cells_of
 from checker.ir.nodes import Model
 from checker.language.shapes import Record
+from checker.language.starts import in_random_order
 
 _OPTIMIZE_FROM_MOVES = 5_000_000
 _MOVES_PER_CALL = 1 << 22
+_ERRORS = (Slots.STEP_ERROR, Slots.STATE_ERROR)
 
 
 class Plan(NamedTuple):
@@ -27,35 +30,46 @@ class Plan(NamedTuple):
     length: int
 
 
+class Walk(NamedTuple):
+    """By the numbers of its initial state and of its moves."""
+
+    start: int
+    moves: list[int]
+
+
 class Walks:
     """Every step out of each state on a walk is checked, not only the one that is taken."""
 
-    def __init__(self, model: Model, initial: Record, moves: int, plan: Plan) -> None:
+    def __init__(self, model: Model, starts: Sequence[Record], moves: int, plan: Plan) -> None:
         layout, self._plan, self._moves = Layout(model), plan, max(moves, 1)
         self.slots = Slots(model)
         expand = steps.expand_function(model, layout, self.slots)
         self._library = Library(
             [expand, _walk_function(layout.words, expand)], plan.steps * moves > _OPTIMIZE_FROM_MOVES
         )
-        self._initial = array("Q", layout.encode(cells_of(model, initial)))
+        self._encoded = cache(lambda start: layout.encode(cells_of(model, starts[start])))
+        self._starts = len(starts)
         self._scratch = Buffer((self._moves + 1) * (layout.words + EXTRA_WORDS))
         self.steps = self.walks = 0
-        # By slot: the moves of the shortest walk to a state where its event happens.
-        self.found: dict[int, list[int]] = {}
+        # By slot: the shortest walk to a state where its event happens.
+        self.found: dict[int, Walk] = {}
 
     def run(self, on_progress: Callable[[Progress], None]) -> Cut | None:
         chance, plan = random.Random(self._plan.seed), self._plan
+        starts = in_random_order(range(self._starts), chance)
         try:
-            while self.steps < plan.steps and self.found.keys().isdisjoint((Slots.STEP_ERROR, Slots.STATE_ERROR)):
+            while starts and self.steps < plan.steps and self.found.keys().isdisjoint(_ERRORS):
                 self.walks += 1
-                if not self._walk(chance, min(plan.length, plan.steps - self.steps), on_progress):
-                    break
+                if self._walk(
+                    start := starts.popleft(), chance, min(plan.length, plan.steps - self.steps), on_progress
+                ):
+                    starts.append(start)
         except KeyboardInterrupt:
             return Cut.INTERRUPT
         return None
 
-    def _walk(self, chance: random.Random, length: int, on_progress: Callable[[Progress], None]) -> int:
-        state, path = array("Q", self._initial), array("Q")
+    def _walk(self, start: int, chance: random.Random, length: int, on_progress: Callable[[Progress], None]) -> int:
+        state, path = array("Q", self._encoded(start)), array("Q")
         advance = interruptible(self._advance) if length * self._moves > BRIEF_MOVES else self._advance
         while True:
             wanted = min(length - len(path), max(1, _MOVES_PER_CALL // self._moves))
@@ -66,9 +80,9 @@ class Walks:
                 if (
                     slot != Slots.TRANSITIONS
                     and position != ONES
-                    and (known is None or len(path) + position < len(known))
+                    and (known is None or len(path) + position < len(known.moves))
                 ):
-                    self.found[slot] = [*path, *moves[:position]]
+                    self.found[slot] = Walk(start, [*path, *moves[:position]])
             path += moves[:taken]
             self.steps += taken
             on_progress(Progress(len(path), self.steps, self.steps))

@@ -7,9 +7,10 @@ from checker.engines.smt.solver import Answer, Solver
 from checker.engines.smt.terms import Term
 from checker.engines.smt.unrolling import Goal, Unrolling
 from checker.engines.smt.watch import Stopped, Watch
-from checker.ir.nodes import Halt, Model
+from checker.ir.nodes import Halt, Model, Routine
 from checker.language.shapes import Domain
-from checker.language.system import Move
+from checker.language.starts import INITIAL
+from checker.language.system import Arguments, Move
 
 _SMALL_STEP = 70_000  # characters
 
@@ -17,7 +18,7 @@ _SMALL_STEP = 70_000  # characters
 class Found(NamedTuple):
     """The moves to the state in which a goal is met, or from which one more step meets it.
 
-    Their arguments are scalars: see `System.whole`.
+    The first chooses the initial state. Their arguments are scalars: see `System.whole`.
     """
 
     moves: list[Move]
@@ -87,21 +88,25 @@ class BoundedSearch:
             if answer is Answer.UNKNOWN:
                 raise Stopped
             if answer is Answer.SAT:
-                self.found[goal] = Found([self._move(solver, step) for step in range(now)], length)
+                self.found[goal] = Found(self._moves(solver, now), length)
             else:
                 solver.send(f"(assert (not {name}))")
 
-    def _move(self, solver: Solver, step: int) -> Move:
-        def code(term: Term) -> int:
-            [value] = solver.values([str(term.data).format(now=step)])
-            return self._unrolling.encoding.decode(value, term.type)
+    def _moves(self, solver: Solver, steps: int) -> list[Move]:
+        unrolling = self._unrolling
 
-        action, routine = list(self._model.actions.items())[code(self._unrolling.selector)]
-        arguments = self._unrolling.arguments[action]
-        return Move(
-            action,
-            {
-                known.name: known.shape.values()[known.codes.index(code(arguments[known.name]))]
+        def code(term: Term, step: int) -> int:
+            [value] = solver.values([str(term.data).format(now=step)])
+            return unrolling.encoding.decode(value, term.type)
+
+        def chosen(routine: Routine, symbols: Mapping[str, Term], step: int) -> Arguments:
+            return {
+                known.name: known.shape.values()[known.codes.index(code(symbols[known.name], step))]
                 for known in routine.parameters
-            },
-        )
+            }
+
+        moves = [Move(INITIAL, chosen(self._model.initial, unrolling.start, 0))]
+        for step in range(steps):
+            action, routine = list(self._model.actions.items())[code(unrolling.selector, step)]
+            moves.append(Move(action, chosen(routine, unrolling.arguments[action], step)))
+        return moves

@@ -36,26 +36,40 @@ class Unrolling:
         self._chosen = {
             action: terms.equal(self.selector, terms.const(n, int)) for n, action in enumerate(model.actions)
         }
+        self.start = {
+            known.name: terms.symbol(f"start{n}", known.temp.type) for n, known in enumerate(model.initial.parameters)
+        }
         self._name_goals(self._state_goals(), self._step_goals())
 
     def _name_goals(self, state_goals: dict[Goal, Term], step_goals: dict[Goal, Term]) -> None:
         model = self._model
         self.state_goals = {goal: f"state{n}_{{now}}" for n, goal in enumerate(state_goals)}
         self.step_goals = {goal: f"step{n}_{{now}}" for n, goal in enumerate(step_goals)}
-        first = Execution(start_value).run(model.initial, {})
+        first = Execution(start_value).run(model.initial, self.start)
         initial = {f"c{n}_0": first.read(var, _constants(var, at)) for n, (var, at) in enumerate(self._cells)}
+        choices = {self.start[known.name]: code_range(known.shape) for known in model.initial.parameters}
+        self._ranges.update({term: codes for term, codes in choices.items() if term.type is int})
+        if choices:
+            initial["started"] = terms.all_of(
+                [*itertools.starmap(_within, choices.items()), terms.negate(first.halted)]
+            )
         state = {self.state_goals[goal]: term for goal, term in state_goals.items()}
         state["valid_{now}"] = terms.all_of(_within(term, codes) for term, codes in self._inputs.values())
         step = {self.step_goals[goal]: term for goal, term in step_goals.items()}
         step["taken_{now}"] = terms.any_of(map(self._taken, model.actions))
         step.update({f"c{n}_{{next}}": self._next(var, at) for n, (var, at) in enumerate(self._cells)})
-        self.encoding = writer = BitVectors(
+        self.encoding: BitVectors = BitVectors(
             [*initial.values(), *state.values(), *step.values()], self._ranges, self._look
         )
-        inputs = "".join(f"(declare-const {term.data} {writer.sort(term.type)})" for term, _ in self._inputs.values())
-        self.initial_text = writer.definitions(initial, "i")
+        writer, inputs = self.encoding, self._declarations(term for term, _ in self._inputs.values())
+        self.initial_text = (
+            self._declarations(choices) + writer.definitions(initial, "i") + "(assert started)" * bool(choices)
+        )
         self.state_text = f"{inputs}\n{writer.definitions(state, 's{now}_')}(assert valid_{{now}})"
         self.step_text = writer.definitions(step, "t{now}_")
+
+    def _declarations(self, symbols: Iterable[Term]) -> str:
+        return "".join(f"(declare-const {term.data} {self.encoding.sort(term.type)})" for term in symbols)
 
     def _input(self, name: str, kind: Type, codes: range) -> Term:
         """Actions share an input for parameters that are alike, which lets their formulas merge."""
