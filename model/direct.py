@@ -1,9 +1,11 @@
 """A world without queues: each message is handled, with all that follows from it, as it is sent."""
 
-from model import application, callback, context, core, scheduler_cache, task
+from model.core import ledger
 from model.kubernetes import Node, Pod
-from model.messages import AllocationRequest, NodeEvent, NodeRequest, PodEvent
-from model.task_state import TaskEvent
+from model.kubernetes.events import NodeEvent, PodEvent
+from model.scheduler_interface import AllocationRequest, NodeRequest
+from model.shim import application, callback, context, scheduler_cache, task
+from model.shim.task_state import TaskEvent
 from model.world import World
 
 
@@ -25,10 +27,10 @@ class DirectWorld(World):
         task.handle(self, pod, event, node)
 
     def request_allocation(self, request: AllocationRequest) -> None:
-        core.handle_allocation(self, request)
+        ledger.handle_allocation(self, request)
 
     def request_node(self, request: NodeRequest) -> None:
-        core.handle_node(self, request)
+        ledger.handle_node(self, request)
 
     def reply_new(self, pod: Pod, node: Node) -> None:
         if callback.finds_task(self, pod):

@@ -4,10 +4,11 @@ from enum import Enum
 from typing import Annotated, NamedTuple
 
 from checker import Capacity, Queue, Range, Record, note, require, size
-from model import callback, stalls
 from model.kubernetes import Node, Phase, Pod
-from model.messages import AllocationRequest, NodeEvent, NodeRequest, PodEvent
-from model.task_state import TaskEvent
+from model.kubernetes.events import NodeEvent, PodEvent
+from model.scheduler_interface import AllocationRequest, NodeRequest
+from model.shim import callback, stalls
+from model.shim.task_state import TaskEvent
 from model.world import World
 
 

@@ -4,10 +4,10 @@ What a step does is in the files that `tasks` uses too. Here is only when it can
 """
 
 from checker import note, require
-from model import application, binder, changes, context, core, scheduler_cache, stalls, task
-from model import callback as on_reply
-from model.api_server import Outcome
+from model import changes
+from model.core import ledger
 from model.kubernetes import Node, Phase, Pod
+from model.kubernetes.api_server import Outcome
 from model.queued import (
     CallbackStep,
     Dispatched,
@@ -17,8 +17,10 @@ from model.queued import (
     Telling,
     Unsent,
 )
-from model.scheduler_cache import PodObject
-from model.task_state import TaskEvent
+from model.shim import application, binder, context, scheduler_cache, stalls, task
+from model.shim import callback as on_reply
+from model.shim.scheduler_cache import PodObject
+from model.shim.task_state import TaskEvent
 
 
 def node_handler_holds_context(world: QueuedWorld) -> bool:
@@ -105,7 +107,7 @@ def core_alloc_event(world: QueuedWorld) -> None:
     require(not is_waiting_for(world, Telling.ECHO) and not is_waiting_for(world, Telling.RELEASED))
     request = world.queues.core_allocations.pop()
     note(f"{request.kind.value} for {request.pod or 'the application'}")
-    core.handle_allocation(world, request)
+    ledger.handle_allocation(world, request)
 
 
 def core_node_event(world: QueuedWorld) -> None:
@@ -113,15 +115,15 @@ def core_node_event(world: QueuedWorld) -> None:
     require(world.queues.core_nodes and not is_waiting_for(world, Telling.NODE_EMPTIED))
     request = world.queues.core_nodes.pop()
     note(f"{request.action.value} for {request.node}")
-    core.handle_node(world, request)
+    ledger.handle_node(world, request)
 
 
 def core_allocate(world: QueuedWorld, pod: Pod, node: Node) -> None:
     """The core allocates {pod} on {node}."""
-    require(world.unsent.pod is None and core.can_allocate(world, pod, node))
+    require(world.unsent.pod is None and ledger.can_allocate(world, pod, node))
     require(not is_waiting_for(world, Telling.NEW))
     lock_context(world)
-    core.place(world.core.pods[pod], node)
+    ledger.place(world.core.pods[pod], node)
     world.unsent = Unsent(pod=pod, node=node)
 
 

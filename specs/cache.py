@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Annotated
 
 from checker import Box, Embedded, Record, Spec, Transient, note, require
-from model import changes, scheduler_cache
+from model import changes
 from model.kubernetes import Node, Phase, Pod
-from model.reported_pod import REPORTED, Report, Reported
-from model.scheduler_cache import Cache, Entry, PodObject
+from model.kubernetes.reported_pod import REPORTED, Report, Reported
+from model.shim import scheduler_cache
+from model.shim.scheduler_cache import Cache, Entry, PodObject
 from specs import cache_reference as reference
 from specs import cache_signatures, pictures
 from specs.findings import FINDINGS

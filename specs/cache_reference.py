@@ -5,7 +5,7 @@ It describes YUNIKORN-3374 and YUNIKORN-3355 together, and `bind-clears-assumed`
 
 from model import changes
 from model.kubernetes import Node, Phase
-from model.scheduler_cache import Entry
+from model.shim.scheduler_cache import Entry
 
 
 def placed(phase: Phase | None, node: Node | None, nodes: set[Node]) -> Entry:

@@ -1,7 +1,7 @@
 """How the defects of the cache show in one pod's entry. `home` is where the cluster has bound the pod."""
 
 from model.kubernetes import Node
-from model.scheduler_cache import Entry
+from model.shim.scheduler_cache import Entry
 
 
 def keeps_assignment(old: Entry, new: Entry, home: Node | None) -> bool:

@@ -1,11 +1,12 @@
 """How the report draws the nodes with their pods, and the goroutines."""
 
 from checker import Box, Spec
-from model import application
 from model import shim_steps as steps
+from model.core.ledger import CoreNode
 from model.kubernetes import Node
-from model.scheduler_cache import Cache, Entry
-from model.world import CoreNode, World
+from model.shim import application
+from model.shim.scheduler_cache import Cache, Entry
+from model.world import World
 
 
 def _standing(entry: Entry, home: Node | None) -> str:

@@ -1,9 +1,12 @@
 """What the specs above the cache have in common: the revisions, the start and the environment."""
 
 from checker import Change, Spec
-from model import api_server, application, changes, core
-from model.kubernetes import Node
-from model.world import CoreNode, World
+from model import changes
+from model.core import ledger
+from model.core.ledger import CoreNode
+from model.kubernetes import Node, api_server
+from model.shim import application
+from model.world import World
 from specs import pictures, scheduling_properties
 
 MASTER = [changes.YUNIKORN_3374, changes.YUNIKORN_2884, changes.YUNIKORN_3316]
@@ -68,7 +71,7 @@ def declare(spec: Spec) -> None:
     spec.environment(go="Context.deleteNode")(api_server.delete_node)
     spec.environment(go="Context.addNode")(api_server.add_node)
 
-    spec.environment(go="Application.timeoutStateTimer", only_with=changes.APP_COMPLETION)(core.complete_application)
+    spec.environment(go="Application.timeoutStateTimer", only_with=changes.APP_COMPLETION)(ledger.complete_application)
     spec.action(go="Application.Schedule", only_with=changes.APP_COMPLETION)(application.submit_application)
     spec.action(go="Application.Schedule", only_with=changes.APP_COMPLETION)(application.renew_application)
     spec.action(go="Application.removeCompletedTasks")(application.sweep)

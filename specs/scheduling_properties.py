@@ -1,10 +1,11 @@
 """What must be true above the cache. *At rest* means that no internal action is enabled."""
 
 from checker import Spec
-from model.api_server import LIVE
+from model.core.ledger import CoreApplication, CoreNode, Holding
 from model.kubernetes import Life, Node, Pod
-from model.task_state import TERMINATED, TaskState
-from model.world import CoreApplication, CoreNode, Holding, World
+from model.kubernetes.api_server import LIVE
+from model.shim.task_state import TERMINATED, TaskState
+from model.world import World
 
 
 def no_phantom_allocation(before: World, after: World, pod: Pod) -> bool:

@@ -8,9 +8,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from checker import Spec
+from model.core.ledger import CoreApplication, CoreNode, Holding
 from model.kubernetes import Life, Node, Pod
-from model.task_state import TERMINATED, TaskState
-from model.world import CoreApplication, CoreNode, Holding, ShimApplication, World
+from model.shim.application_state import ShimApplication
+from model.shim.task_state import TERMINATED, TaskState
+from model.world import World
 from specs import cache_signatures
 from specs.findings import FINDINGS
 

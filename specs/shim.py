@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from checker import Spec
-from model import application, changes, shim_steps
+from model import changes, shim_steps
 from model.kubernetes import POD, Pod
 from model.queued import QueuedWorld
-from model.task_state import TASK
+from model.shim import application
+from model.shim.task_state import TASK
 from specs import pictures, scheduling, shim_signatures
 
 PAST_FIXES = [changes.YUNIKORN_2910, changes.YUNIKORN_2629, *scheduling.PAST_FIXES]

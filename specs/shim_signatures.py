@@ -1,13 +1,12 @@
 """The steps of `shim` in which the known findings happen."""
 
 from checker import Spec
-from model import api_server
 from model import shim_steps as steps
-from model.kubernetes import Pod
-from model.messages import Asking, NodeAction
+from model.core.ledger import Holding
+from model.kubernetes import Pod, api_server
 from model.queued import QueuedWorld
-from model.task_state import TaskEvent
-from model.world import Holding
+from model.scheduler_interface import Asking, NodeAction
+from model.shim.task_state import TaskEvent
 from specs import scheduling_signatures as shared
 
 

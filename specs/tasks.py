@@ -6,12 +6,15 @@ Every run is a real schedule, so a violation is real. "Holds" says nothing about
 from pathlib import Path
 
 from checker import Spec, require
-from model import api_server, application, binder, callback, changes, core
-from model.api_server import Outcome
+from model import changes
+from model.core import ledger
+from model.core.ledger import Holding
 from model.direct import DirectWorld
-from model.kubernetes import POD, Node, Pod
-from model.task_state import TASK, TaskState
-from model.world import Holding, World
+from model.kubernetes import POD, Node, Pod, api_server
+from model.kubernetes.api_server import Outcome
+from model.shim import application, binder, callback
+from model.shim.task_state import TASK, TaskState
+from model.world import World
 from specs import scheduling
 from specs import scheduling_signatures as signatures
 
@@ -42,16 +45,16 @@ def submit(world: World, pod: Pod) -> None:
 @spec.action(go="Application.tryNode, AsyncRMCallback.UpdateAllocation")
 def allocate(world: World, pod: Pod, node: Node) -> None:
     """The core allocates {pod} on {node}, and the shim assumes it there."""
-    require(core.can_allocate(world, pod, node))
-    core.place(world.core.pods[pod], node)
+    require(ledger.can_allocate(world, pod, node))
+    ledger.place(world.core.pods[pod], node)
     world.reply_new(pod, node)
 
 
 @spec.environment(go="AsyncRMCallback.UpdateAllocation", only_with=changes.ASSUME_ERRORS)
 def allocate_but_fail_to_assume(world: World, pod: Pod, node: Node) -> None:
     """The core allocates {pod} on {node}, and AssumePod fails."""
-    require(core.can_allocate(world, pod, node))
-    core.place(world.core.pods[pod], node)
+    require(ledger.can_allocate(world, pod, node))
+    ledger.place(world.core.pods[pod], node)
     callback.fail_to_assume(world, pod, node)
 
 
@@ -114,7 +117,7 @@ signatures.declare(
         "8": (recovery_is_rejected, [submit]),
         "10": (signatures.resets_terminated_task, [bind]),
         "12": (signatures.marks_on_another_node, [allocate]),
-        "13": (signatures.drops_live_task, [core.complete_application]),
+        "13": (signatures.drops_live_task, [ledger.complete_application]),
         "19": (deletion_is_lost, [api_server.replace_pod]),
         "21": (signatures.stays_new, [submit, api_server.finish_pod, api_server.delete_pod]),
         "YUNIKORN-3316": (gives_up, [allocate_but_fail_to_assume]),

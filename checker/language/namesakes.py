@@ -2,12 +2,17 @@
 
 Where Python finds the user's `model.py` first, `model` is theirs, and our modules can still be imported from it:
 `from model import scheduler_cache`. While one of ours is imported, theirs make way.
+
+A package's moved.toml lists the modules that have another path than they were released with. Both give the same module.
 """
 
 import sys
+import tomllib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from importlib import import_module
+from importlib.abc import Loader
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
@@ -15,7 +20,7 @@ from typing import Any
 
 _ROOT = Path(__file__).resolve().parents[2]
 # Each is known by one of its modules.
-PACKAGES = {"model": "scheduler_cache", "specs": "cache"}
+PACKAGES = {"model": "shim/scheduler_cache", "specs": "cache"}
 # Each is called with every module of ours, as its import leaves it.
 observers: list[Callable[[ModuleType], None]] = []
 # Our modules, while a user's have their names.
@@ -36,7 +41,15 @@ def is_shipped(file: str | Path) -> bool:
 def is_ours(module: str) -> bool:
     """Whether we ship a module of this full name."""
     path = _ROOT.joinpath(*module.split("."))
-    return module.partition(".")[0] in PACKAGES and (path.with_suffix(".py").is_file() or path.is_dir())
+    package = module.partition(".")[0]
+    return package in PACKAGES and (path.with_suffix(".py").is_file() or path.is_dir() or module in _moved(package))
+
+
+@cache
+def _moved(package: str) -> dict[str, str]:
+    table = _ROOT / package / "moved.toml"
+    names = tomllib.loads(table.read_text(encoding="utf-8")) if table.is_file() else {}
+    return {f"{package}.{old}": f"{package}.{new}" for old, new in names.items()}
 
 
 def loaded() -> list[ModuleType]:
@@ -89,13 +102,15 @@ class _Namesake(ModuleType):
 
     def __getattr__(self, name: str) -> Any:
         if name == "__path__":
-            return []
+            return _own_folders(self.__spec__) if self.__spec__ else []
         if name.isidentifier() and not name.startswith("_") and is_ours(full := f"{self.__name__}.{name}"):
             return import_module(full)
         raise AttributeError(f"module {self.__name__!r} ({vars(self).get('__file__')}) has no attribute {name!r}")
 
     def __setattr__(self, name: str, value: object) -> None:
-        if not (isinstance(value, ModuleType) and value.__name__ == f"{self.__name__}.{name}" and name in vars(self)):
+        full = f"{self.__name__}.{name}"
+        is_submodule = isinstance(value, ModuleType) and value.__name__ in (full, _moved(self.__name__).get(full))
+        if not (is_submodule and name in vars(self)):
             super().__setattr__(name, value)
 
 
@@ -115,6 +130,16 @@ class _OurLoader(SourceFileLoader):
             observer(module)
 
 
+class _MovedLoader(Loader):
+    def exec_module(self, module: ModuleType) -> None:
+        package, _, name = module.__name__.partition(".")
+        with reachable(package):
+            found = import_module(_moved(package)[module.__name__])
+            setattr(sys.modules[package], name, found)
+        # The import gives what it finds here afterwards.
+        sys.modules[module.__name__] = found
+
+
 class _Finder:
     def find_spec(self, name: str, path: Sequence[str] | None = None, target: object = None) -> ModuleSpec | None:
         package, _, rest = name.partition(".")
@@ -123,7 +148,10 @@ class _Finder:
         found = PathFinder.find_spec(name, [str(_ROOT)] if name in _cleared else path)
         if rest and "." not in rest and found is None:
             # Python prefers our package to a user's folder with no __init__.py, wherever that is.
-            found = PathFinder.find_spec(name, [str(Path(folder, package)) for folder in (*sys.path, str(_ROOT))])
+            plain = [folder for folder in sys.path if not Path(folder, package, "__init__.py").is_file()]
+            found = PathFinder.find_spec(name, [str(Path(folder, package)) for folder in (*plain, str(_ROOT))])
+        if found is None and name in _moved(package):
+            return ModuleSpec(name, _MovedLoader())
         if found is None or found.origin is None or type(found.loader) is not SourceFileLoader:
             return found if rest else None
         if is_shipped(found.origin):

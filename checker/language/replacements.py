@@ -18,6 +18,7 @@ from typing import Any
 from checker.language.config import Change, active, active_replacements
 from checker.language.errors import ModelError, Site
 from checker.language.hooks import codes_in
+from checker.language.shapes import Record
 
 _lock = threading.Lock()
 # For each function that is diverted: a copy of it as it was, and the number of runs that need it so.
@@ -112,7 +113,9 @@ def check_fit(new: Replacement, earlier: Iterable[Replacement]) -> None:
         raise ModelError(problem, "Give it the same parameters, with the same names and defaults.")
     for key, hint in new.function.__annotations__.items():
         other = new.target.__annotations__.get(key, hint)
-        if hint != other and not isinstance(hint, str) and not isinstance(other, str):
+        # The whole state may stand where the model names only the part that it needs.
+        is_narrower = key != "return" and isinstance(hint, type) and other in hint.__mro__ and issubclass(hint, Record)
+        if hint != other and not is_narrower and not isinstance(hint, str) and not isinstance(other, str):
             what, shown = "the result" if key == "return" else f"`{key}`", inspect.formatannotation
             raise ModelError(f"{what} is {shown(hint)} here, but {shown(other)} in the {name} that it replaces")
 

@@ -2,7 +2,7 @@
 
 from checker import Change
 from checker.go import Atomic, RWMutex, Variable, go, in_go
-from model.task_state import TaskState
+from model.shim.task_state import TaskState
 
 YUNIKORN_1874 = Change("YUNIKORN-1874", "the task keeps its own copy of the pod's status, under its lock")
 

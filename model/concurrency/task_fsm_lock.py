@@ -8,6 +8,7 @@ from enum import Enum
 from checker import Change
 from checker.go import Channel, Mutex, RWMutex, Variable, choose, go, in_go
 from model.changes import MARK_ONLY_SCHEDULING, NO_BOUND_PODS
+from model.shim.task_state import TASK, TaskEvent, TaskState
 
 BEFORE_2884 = Change("before-YUNIKORN-2884", "as in v1.9.0: a failed bind fails the task, and sets no state itself")
 CHECK_APP_STATE = Change(
@@ -19,31 +20,30 @@ NO_BIND_FAILURE = Change("no-bind-failure", "what if: every bind succeeds")
 LATE_DELETE = Change("late-delete", "what if: the pod is deleted only after its task has been submitted")
 
 
-# Fewer than in model/task_state.py, because every read of the state branches on all of them.
+# The part of the task machine that is followed here: every read of the state branches on all of them.
 class State(Enum):
-    NEW = "New"
-    PENDING = "Pending"
-    SCHEDULING = "Scheduling"
-    ALLOCATED = "Allocated"
-    BOUND = "Bound"
-    COMPLETED = "Completed"
+    NEW = TaskState.NEW.value
+    PENDING = TaskState.PENDING.value
+    SCHEDULING = TaskState.SCHEDULING.value
+    ALLOCATED = TaskState.ALLOCATED.value
+    BOUND = TaskState.BOUND.value
+    COMPLETED = TaskState.COMPLETED.value
 
 
 class Event(Enum):
-    INIT = "InitTask"
-    SUBMIT = "SubmitTask"
-    ALLOCATED = "TaskAllocated"
-    COMPLETE = "CompleteTask"
-    RELEASE = "ReleaseAppAllocation"
+    INIT = TaskEvent.INIT.value
+    SUBMIT = TaskEvent.SUBMIT.value
+    ALLOCATED = TaskEvent.ALLOCATED.value
+    COMPLETE = TaskEvent.COMPLETE.value
+    RELEASE = "ReleaseAppAllocation"  # an event of the application
 
 
-TRANSITIONS = {
-    (Event.INIT, State.NEW): State.PENDING,
-    (Event.SUBMIT, State.PENDING): State.SCHEDULING,
-    (Event.ALLOCATED, State.SCHEDULING): State.ALLOCATED,
-    (Event.ALLOCATED, State.COMPLETED): State.COMPLETED,
-} | {(Event.COMPLETE, state): State.COMPLETED for state in State}
-
+TRANSITIONS: dict[tuple[Event, State], State] = {
+    (event, state): State(TASK.after(TaskState(state.value), TaskEvent(event.value)).value)
+    for event in Event
+    for state in State
+    if event is not Event.RELEASE and TASK.can(TaskState(state.value), TaskEvent(event.value))
+}
 
 task, app = RWMutex("task"), RWMutex("app")
 state_mu, event_mu = RWMutex("stateMu"), Mutex("eventMu")

@@ -204,9 +204,9 @@ def write(tmp_path, *parts):
         ("spec.extend('x', state=scheduler_cache.Cache)", "must be a subclass"),
         ("spec.go_code(scheduler_cache.drop, 'return')", "not the function of an action or a property"),
         ("spec.go_code(shipped.forget, 'return', imports=['a\"b'])", "is not a Go import"),
-        ("scheduler_cache.forget_pod = print", "changes model.scheduler_cache.forget_pod"),
-        ("setattr(scheduler_cache.Entry, 'copy', print)", "changes model.scheduler_cache.Entry.copy"),
-        ("scheduler_cache.drop.__code__ = require.__code__", "changes model.scheduler_cache.drop"),
+        ("scheduler_cache.forget_pod = print", "changes model.shim.scheduler_cache.forget_pod"),
+        ("setattr(scheduler_cache.Entry, 'copy', print)", "changes model.shim.scheduler_cache.Entry.copy"),
+        ("scheduler_cache.drop.__code__ = require.__code__", "changes model.shim.scheduler_cache.drop"),
         ("shipped.PHASES[shipped.LivePhase.RUNNING] = None", "changes specs.cache.PHASES"),
     ],
 )

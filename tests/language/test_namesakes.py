@@ -104,5 +104,5 @@ def test_a_patch_of_a_module_that_the_file_is_the_first_to_import_is_undone(tmp_
         "from checker import CheckError, verify\ntry: verify('mine.py')\nexcept CheckError as error: print(error)\n"
     )
     printed = python(tmp_path, "-c", script + "from model.scheduler_cache import drop\nprint(drop.__name__)")
-    assert "changes model.scheduler_cache.drop" in printed
+    assert "changes model.shim.scheduler_cache.drop" in printed
     assert printed.endswith("\ndrop\n")

@@ -159,9 +159,9 @@ def test_an_edit_in_a_clone_that_is_not_installed_is_pointed_out(cli, tmp_path, 
     monkeypatch.chdir(tmp_path / "specs")
     words = ("--spec=cache", "--depth=0", "--engine=explore")
     assert "installed copy" not in cli(*words).out
-    with (tmp_path / "model/scheduler_cache.py").open("a") as file:
+    with (tmp_path / "model/shim/scheduler_cache.py").open("a") as file:
         file.write("EDITED = True\n")
     for shown in (" ".join(cli(*words).out.split()), cli("list", "--spec=cache").err):
         assert "checks the installed copy" in shown
-        assert "model/scheduler_cache.py" in shown
+        assert "model/shim/scheduler_cache.py" in shown
         assert f"pip install -e {tmp_path}" in shown

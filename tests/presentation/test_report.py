@@ -6,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 from reporting import LIMITS, LOWEST_CONTRAST, POST
 
 from checker.cli.main import main
-from model.reported_pod import REPORTED
+from model.kubernetes.reported_pod import REPORTED
 
 PHANTOM = "revision=v1.9.0&spec=cache&property=no-phantom-adoption"
 DEADLOCK = "revision=before-fix&spec=queue-rlock&property=no-deadlock"

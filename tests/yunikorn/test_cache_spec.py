@@ -113,6 +113,6 @@ DEFECTS = {
 @pytest.mark.parametrize("name", DEFECTS)
 def test_each_property_catches_a_seeded_defect(tmp_path, name):
     old, new, length = DEFECTS[name]
-    seed(tmp_path, "model/scheduler_cache.py", old, new)
+    seed(tmp_path, "model/shim/scheduler_cache.py", old, new)
     result = check_seeded(tmp_path, "--spec=cache", FIXED, "--engine=explore", "--pods=1", "--property", name)
     assert lengths(result) == {name: length}

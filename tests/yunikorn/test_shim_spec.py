@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from seeding import lengths
 
-from model import context, task
 from model.kubernetes import Node, Pod
+from model.shim import context, task
 from model.world import World
 
 PHANTOM = {"no-phantom-allocation"}

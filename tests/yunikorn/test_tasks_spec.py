@@ -5,11 +5,14 @@ import shlex
 
 import pytest
 
-from model import binder, callback, core, task
-from model.api_server import Outcome
+from model.core import ledger
+from model.core.ledger import CoreEntry, Holding
 from model.kubernetes import Node, Pod
-from model.task_state import TASK, TaskEvent, TaskState
-from model.world import CoreEntry, Holding, Task, World
+from model.kubernetes.api_server import Outcome
+from model.shim import binder, callback, task
+from model.shim.task import Task
+from model.shim.task_state import TASK, TaskEvent, TaskState
+from model.world import World
 
 PHANTOM = "no-phantom-allocation"
 ONE = "one-allocation-per-pod"
@@ -213,7 +216,7 @@ def do_nothing(world: World, pod: Pod) -> None:
     ("name", "module", "function", "defect"),
     [
         (PHANTOM, task, "reset", reset_to_new_on_the_old_node),
-        (ONE, core, "roll_back", roll_back_but_keep_counting),
+        (ONE, ledger, "roll_back", roll_back_but_keep_counting),
         (ONE, callback, "decide", start_two_binds),
         (BOUND, binder, "call_bind", claim_to_have_bound),
         (REAL, task, "send_rollback", do_nothing),

@@ -1,16 +1,19 @@
 """pkg/cache/context.go: the informers' handlers."""
 
 from checker import note
-from model import application, changes, scheduler_cache
-from model import task as tasks
+from model import changes
 from model.kubernetes import Node, Phase, Pod
-from model.messages import NodeAction, NodeRequest, PodEvent
-from model.scheduler_cache import PodObject
-from model.task_state import TaskEvent, TaskState
-from model.world import ShimApplication, World
+from model.kubernetes.events import PodEvent
+from model.scheduler_interface import NodeAction, NodeRequest
+from model.shim import application, scheduler_cache
+from model.shim import task as tasks
+from model.shim.application_state import ShimApplication
+from model.shim.scheduler_cache import Cache, PodObject
+from model.shim.task import Shim
+from model.shim.task_state import TaskEvent, TaskState
 
 
-def handle_pod(world: World, event: PodEvent) -> None:
+def handle_pod(world: Shim, event: PodEvent) -> None:
     """Context.AddPod, UpdatePod and DeletePod."""
     if event.phase is None:
         remove_pod(world, event.pod)
@@ -18,7 +21,7 @@ def handle_pod(world: World, event: PodEvent) -> None:
         update_pod(world, event.pod, PodObject(node_name=event.node_name, phase=event.phase))
 
 
-def update_pod(world: World, pod: Pod, update: PodObject) -> None:
+def update_pod(world: Shim, pod: Pod, update: PodObject) -> None:
     """Context.updateYuniKornPod."""
     task, named = world.tasks[pod], update.node_name
     if update.phase is Phase.TERMINATED:
@@ -32,21 +35,21 @@ def update_pod(world: World, pod: Pod, update: PodObject) -> None:
         note(f"the update has no node, so the cache writes the old one, {update.node_name}, into it")
 
 
-def remove_pod(world: World, pod: Pod) -> None:
+def remove_pod(world: Shim, pod: Pod) -> None:
     """Context.deleteYuniKornPod, and the end of a terminated pod."""
     scheduler_cache.remove_pod(world.cache, pod)
     if not world.application_is(ShimApplication.ABSENT):
         world.dispatch(pod, TaskEvent.COMPLETE)
 
 
-def register_node(world: World, node: Node) -> set[Pod]:
+def register_node(world: Shim, node: Node) -> set[Pod]:
     """Context.updateNodeInternal for a new node, up to where it waits for the core. Returns the adopted pods."""
     adopted = scheduler_cache.add_node(world.cache, node)
     world.request_node(NodeRequest(NodeAction.CREATE, node))
     return adopted
 
 
-def recover_pod(world: World, pod: Pod, adopted: PodObject) -> None:
+def recover_pod(world: Shim, pod: Pod, adopted: PodObject) -> None:
     """Context.updateNodeInternal, for each adopted pod once the core has accepted the node."""
     note(f"{adopted.node_name} has adopted the orphan {pod}")
     if changes.RECOVER_FROM_CACHE:
@@ -59,24 +62,30 @@ def recover_pod(world: World, pod: Pod, adopted: PodObject) -> None:
         tasks.report(world, pod)
 
 
-def enable_node(world: World, node: Node) -> None:
+def enable_node(world: Shim, node: Node) -> None:
     """The end of Context.updateNodeInternal."""
     world.request_node(NodeRequest(NodeAction.ENABLE, node))
 
 
-def delete_node(world: World, node: Node) -> None:
+def delete_node(world: Shim, node: Node) -> None:
     """Context.deleteNodeInternal. No task is touched."""
     if node in world.cache.nodes:
         scheduler_cache.remove_node(world.cache, node)
         world.request_node(NodeRequest(NodeAction.DECOMMISSION, node))
 
 
-def can_assume(world: World, pod: Pod, node: Node) -> bool:
+def is_pod_fit_node(cache: Cache, pod: Pod, node: Node) -> bool:
+    """Context.IsPodFitNode."""
+    entry = cache.pods[pod]
+    return entry.cached is not None and node in cache.nodes and entry.node_name in (None, node)
+
+
+def can_assume(world: Shim, pod: Pod, node: Node) -> bool:
     """If not, Context.AssumePod does nothing and reports success."""
     return world.cache.pods[pod].cached is not None and node in world.cache.nodes
 
 
-def assume_pod(world: World, pod: Pod, node: Node) -> None:
+def assume_pod(world: Shim, pod: Pod, node: Node) -> None:
     """Context.AssumePod, for a pod with no volumes."""
     if can_assume(world, pod, node):
         scheduler_cache.assume_pod(

@@ -1,14 +1,54 @@
 """pkg/cache/task.go: what a task does on each event."""
 
-from checker import note
-from model import changes, scheduler_cache
+from typing import Annotated
+
+from checker import Record, Transient, note
+from model import changes
 from model.kubernetes import Node, Pod
-from model.messages import AllocationRequest, Asking
-from model.task_state import TASK, TaskEvent, TaskState
-from model.world import ShimApplication, Task, World
+from model.scheduler_interface import AllocationRequest, Asking
+from model.shim import scheduler_cache
+from model.shim.application_state import ShimApplication
+from model.shim.links import Links
+from model.shim.scheduler_cache import Cache
+from model.shim.task_state import TASK, TaskEvent, TaskState
 
 
-def handle(world: World, pod: Pod, event: TaskEvent, node: Node | None = None) -> None:
+class Task(Record):
+    state: TaskState | None  # None if the application has no task for the pod
+    node: Node | None  # Task.nodeName
+    pod_node: Node | None  # Task.pod.Spec.NodeName
+    release_deferred: bool  # it is in Application.releaseableTasks
+
+
+class Binder(Record):
+    """The goroutine that postTaskAllocated starts, until it has called Bind."""
+
+    node: Node | None  # None if there is no such goroutine
+    task_swept: bool  # it holds a task that the application has dropped
+    doubled: bool  # a second one was started before this one made its call
+
+
+class Shim(Links):
+    """What a task can reach through its context: the state of the shim, with one application."""
+
+    cache: Cache
+    application: ShimApplication
+    tasks: dict[Pod, Task]
+    binders: dict[Pod, Binder]
+    ever_failed: set[Pod]  # only a property reads this
+    # The node of an Existing that the shim sent in this step.
+    reported_on: Annotated[dict[Pod, Node | None], Transient]
+
+    def application_is(self, state: ShimApplication) -> bool:
+        """A constant without app-completion, so that the other searches do not pay for the question."""
+        return self.application is state if changes.APP_COMPLETION else state is ShimApplication.RUNNING
+
+    def is_binding(self, pod: Pod) -> bool:
+        """Whether a goroutine of Task.postTaskAllocated has yet to end."""
+        return self.binders[pod].node is not None
+
+
+def handle(world: Shim, pod: Pod, event: TaskEvent, node: Node | None = None) -> None:
     """Context.TaskEventHandler, Task.handle and the callbacks of task_state.go."""
     task = world.tasks[pod]
     source = task.state
@@ -42,7 +82,7 @@ def handle(world: World, pod: Pod, event: TaskEvent, node: Node | None = None) -
         report(world, pod)
 
 
-def report(world: World, pod: Pod) -> None:
+def report(world: Shim, pod: Pod) -> None:
     """Task.updateAllocation. A node name in the task's pod is taken as proof that the pod is bound."""
     node = world.tasks[pod].pod_node
     if node is None:
@@ -53,7 +93,7 @@ def report(world: World, pod: Pod) -> None:
         world.request_allocation(AllocationRequest(Asking.EXISTING, pod, node))
 
 
-def release(world: World, pod: Pod) -> None:
+def release(world: Shim, pod: Pod) -> None:
     """Task.releaseAllocation."""
     if world.application_is(ShimApplication.NEW) or world.application_is(ShimApplication.SUBMITTED):
         note(f"the release of {pod} is deferred until the core has accepted the application")
@@ -62,7 +102,7 @@ def release(world: World, pod: Pod) -> None:
         world.request_allocation(AllocationRequest(Asking.RELEASE, pod))
 
 
-def start_binder(world: World, pod: Pod) -> None:
+def start_binder(world: Shim, pod: Pod) -> None:
     """Task.postTaskAllocated."""
     binder = world.binders[pod]
     if binder.node is not None:
@@ -70,7 +110,7 @@ def start_binder(world: World, pod: Pod) -> None:
     binder.node, binder.task_swept = world.tasks[pod].node, False
 
 
-def mark_previously_allocated(world: World, pod: Pod, node: Node) -> None:
+def mark_previously_allocated(world: Shim, pod: Pod, node: Node) -> None:
     """Task.MarkPreviouslyAllocated. It bypasses the state machine, and binds nothing."""
     task = world.tasks[pod]
     if changes.MARK_ONLY_SCHEDULING and task.state is not TaskState.SCHEDULING:
@@ -89,18 +129,18 @@ def reset(task: Task) -> None:
         task.state, task.node = TaskState.SCHEDULING, None
 
 
-def forget(world: World, pod: Pod) -> None:
+def forget(world: Shim, pod: Pod) -> None:
     """Context.ForgetPod."""
     if world.cache.pods[pod].cached is not None:
         scheduler_cache.forget_pod(world.cache, pod)
 
 
-def send_rollback(world: World, pod: Pod) -> None:
+def send_rollback(world: Shim, pod: Pod) -> None:
     """The last step of Task.rollbackAllocation."""
     world.request_allocation(AllocationRequest(Asking.ROLLBACK, pod))
 
 
-def node_to_bind(world: World, pod: Pod) -> Node | None:
+def node_to_bind(world: Shim, pod: Pod) -> Node | None:
     """Before YUNIKORN-2884 the goroutine reads the task's node when it runs, not when it is started."""
     binder = world.binders[pod]
     return binder.node if changes.YUNIKORN_2884 or binder.task_swept else world.tasks[pod].node

@@ -3,8 +3,8 @@
 from checker import note
 from model import changes
 from model.kubernetes import Pod
-from model.task_state import TERMINATED
-from model.world import World
+from model.shim.task import Shim
+from model.shim.task_state import TERMINATED
 
 # retryBackoff in task.go tries at 0, 1, 3, 7 and 15 s. It then reaches its cap, sleeps once more and gives up.
 BIND_RETRY_SECONDS = 31
@@ -15,7 +15,7 @@ ASSUME_RETRY_SECONDS = 29
 COMPLETING_SECONDS = 30
 
 
-def outlasts_sweep(world: World, pod: Pod, seconds: int) -> None:
+def outlasts_sweep(world: Shim, pod: Pod, seconds: int) -> None:
     """For retries that have just run out, and during which the task did not change."""
     if changes.YUNIKORN_2465 and world.tasks[pod].state in TERMINATED:
         note(f"needs a stall of {seconds} s: the scheduling loop would sweep the task of {pod} during the retries")

@@ -1,13 +1,78 @@
-"""pkg/scheduler/partition.go and context.go in apache/yunikorn-core."""
+"""The core as the shim sees it: one entry for each pod, and one step for each request.
 
-from checker import note, require
+It follows pkg/scheduler/partition.go and context.go.
+"""
+
+from enum import Enum
+
+from checker import Record, note, require
 from model import changes
 from model.kubernetes import Node, Pod
-from model.messages import AllocationRequest, Asking, NodeAction, NodeRequest
-from model.world import CoreApplication, CoreEntry, CoreNode, Holding, World
+from model.scheduler_interface import AllocationRequest, Asking, NodeAction, NodeRequest
 
 
-def handle_allocation(world: World, request: AllocationRequest) -> None:
+class CoreNode(Enum):
+    UNKNOWN = "unknown"
+    DRAINING = "draining"
+    SCHEDULABLE = "schedulable"
+
+
+class Holding(Enum):
+    PENDING = "pending"
+    PLACED = "placed"
+    STALE = "stale"  # still flagged as allocated, but the allocation went with its node
+
+
+class CoreEntry(Record):
+    entry: Holding | None
+    node: Node | None
+    counted_on: set[Node]  # the nodes whose resources it uses
+    unlisted: bool  # it was recovered, so it is not in sortedRequests. Followed only where a rollback makes that matter
+
+
+class CoreApplication(Enum):
+    RUNNING = "running"  # or Accepted or Completing: it completes once it has been idle for long enough
+    COMPLETED = "completed"  # or removed
+    NEW = "new"  # added again, and yet to be asked for anything
+
+
+class Core(Record):
+    nodes: dict[Node, CoreNode]
+    pods: dict[Pod, CoreEntry]
+    application: CoreApplication
+
+
+class Scheduler(Record):
+    """The core, and its calls to the shim. A spec says how they deliver."""
+
+    core: Core
+
+    def passes_predicates(self, pod: Pod, node: Node) -> bool:
+        raise NotImplementedError
+
+    def reply_new(self, pod: Pod, node: Node) -> None:
+        raise NotImplementedError
+
+    def reply_rejected(self, pod: Pod) -> None:
+        raise NotImplementedError
+
+    def reply_released(self, pod: Pod) -> None:
+        raise NotImplementedError
+
+    def reply_node_emptied(self, pods: set[Pod]) -> None:
+        raise NotImplementedError
+
+    def reply_node_accepted(self, node: Node) -> None:
+        raise NotImplementedError
+
+    def reply_application_accepted(self) -> None:
+        raise NotImplementedError
+
+    def reply_application_completed(self) -> None:
+        raise NotImplementedError
+
+
+def handle_allocation(world: Scheduler, request: AllocationRequest) -> None:
     """ClusterContext.handleRMUpdateAllocationEvent."""
     pod = request.pod
     if pod is None:
@@ -21,7 +86,7 @@ def handle_allocation(world: World, request: AllocationRequest) -> None:
         update_allocation(world, pod, request.node)
 
 
-def handle_application(world: World, kind: Asking) -> None:
+def handle_application(world: Scheduler, kind: Asking) -> None:
     """ClusterContext.handleRMUpdateApplicationEvent. The shim removes only an application that has asked nothing."""
     if kind is Asking.ADD_APPLICATION:
         assert world.core.application is CoreApplication.COMPLETED
@@ -32,7 +97,7 @@ def handle_application(world: World, kind: Asking) -> None:
         world.core.application = CoreApplication.COMPLETED
 
 
-def update_allocation(world: World, pod: Pod, node: Node | None) -> None:
+def update_allocation(world: Scheduler, pod: Pod, node: Node | None) -> None:
     """PartitionContext.UpdateAllocation."""
     held = world.core.pods[pod]
     if world.core.application is CoreApplication.COMPLETED or is_unknown(world, node) or is_unknown(world, held.node):
@@ -50,7 +115,7 @@ def update_allocation(world: World, pod: Pod, node: Node | None) -> None:
         world.reply_new(pod, node)
 
 
-def is_unknown(world: World, node: Node | None) -> bool:
+def is_unknown(world: Scheduler, node: Node | None) -> bool:
     return node is not None and world.core.nodes[node] is CoreNode.UNKNOWN
 
 
@@ -59,7 +124,7 @@ def place(held: CoreEntry, node: Node) -> None:
     held.counted_on.add(node)
 
 
-def remove_allocation(world: World, pod: Pod) -> None:
+def remove_allocation(world: Scheduler, pod: Pod) -> None:
     """PartitionContext.removeAllocation."""
     held = world.core.pods[pod]
     was_placed = held.entry is Holding.PLACED
@@ -73,7 +138,7 @@ def remove_allocation(world: World, pod: Pod) -> None:
     leave_unused(world)
 
 
-def leave_unused(world: World) -> None:
+def leave_unused(world: Scheduler) -> None:
     """After a request that added no ask. Only an ask takes an application out of New."""
     if changes.APP_COMPLETION and world.core.application is CoreApplication.NEW:
         if changes.COMPLETE_UNUSED_APPLICATION:
@@ -91,7 +156,7 @@ def roll_back(held: CoreEntry) -> None:
         note("the core has no allocation to roll back")
 
 
-def handle_node(world: World, request: NodeRequest) -> None:
+def handle_node(world: Scheduler, request: NodeRequest) -> None:
     """ClusterContext.processNodes."""
     nodes, node = world.core.nodes, request.node
     if request.action is NodeAction.CREATE:
@@ -106,7 +171,7 @@ def handle_node(world: World, request: NodeRequest) -> None:
         remove_node_allocations(world, node)
 
 
-def remove_node_allocations(world: World, node: Node) -> None:
+def remove_node_allocations(world: Scheduler, node: Node) -> None:
     """PartitionContext.removeNodeAllocations. It leaves each ask behind, flagged as allocated."""
     released: set[Pod] = set()
     for pod in Pod:
@@ -118,14 +183,14 @@ def remove_node_allocations(world: World, node: Node) -> None:
     world.reply_node_emptied(released)
 
 
-def restore_allocations(world: World, node: Node) -> None:
+def restore_allocations(world: Scheduler, node: Node) -> None:
     for pod in Pod:
         held = world.core.pods[pod]
         if held.entry is Holding.STALE and held.node == node:
             place(held, node)
 
 
-def complete_application(world: World) -> None:
+def complete_application(world: Scheduler) -> None:
     """The application has had nothing pending or placed for 30 seconds, so the core completes it."""
     require(world.core.application is CoreApplication.RUNNING)
     for pod in Pod:
@@ -135,11 +200,10 @@ def complete_application(world: World) -> None:
     world.reply_application_completed()
 
 
-def can_allocate(world: World, pod: Pod, node: Node) -> bool:
-    """Application.tryNode, with the shim's predicates (Context.IsPodFitNode)."""
+def can_allocate(world: Scheduler, pod: Pod, node: Node) -> bool:
+    """Application.tryNode, with the shim's predicates."""
     if world.core.pods[pod].entry is not Holding.PENDING or world.core.nodes[node] is not CoreNode.SCHEDULABLE:
         return False
     if world.core.pods[pod].unlisted:
         return False
-    cached = world.cache.pods[pod]
-    return cached.cached is not None and node in world.cache.nodes and cached.node_name in (None, node)
+    return world.passes_predicates(pod, node)

@@ -1,22 +1,9 @@
-"""What the cluster, the shim and the core tell each other."""
+"""apache/yunikorn-scheduler-interface: what the shim and the core tell each other."""
 
 from enum import Enum
 from typing import NamedTuple
 
-from model.kubernetes import Node, Phase, Pod
-
-
-class PodEvent(NamedTuple):
-    """The pod as it was when the event happened. No phase means that it was deleted."""
-
-    pod: Pod
-    node_name: Node | None
-    phase: Phase | None
-
-
-class NodeEvent(NamedTuple):
-    node: Node
-    exists: bool
+from model.kubernetes import Node, Pod
 
 
 class Asking(Enum):

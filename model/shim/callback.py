@@ -1,13 +1,14 @@
 """AsyncRMCallback.UpdateAllocation in pkg/cache/scheduler_callback.go."""
 
 from checker import note, require
-from model import changes, context, stalls, task
+from model import changes
 from model.kubernetes import Node, Pod
-from model.task_state import TaskEvent
-from model.world import World
+from model.shim import context, stalls, task
+from model.shim.task import Shim
+from model.shim.task_state import TaskEvent
 
 
-def finds_task(world: World, pod: Pod) -> bool:
+def finds_task(world: Shim, pod: Pod) -> bool:
     """A new allocation, before AssumePod. Without a task it is ignored, and not released."""
     if world.tasks[pod].state is None:
         note(f"{pod} has no task, so its new allocation is ignored")
@@ -15,7 +16,7 @@ def finds_task(world: World, pod: Pod) -> bool:
     return True
 
 
-def fail_to_assume(world: World, pod: Pod, node: Node) -> None:
+def fail_to_assume(world: Shim, pod: Pod, node: Node) -> None:
     """A new allocation, when every try of AssumePod returns an error."""
     require(finds_task(world, pod) and context.can_assume(world, pod, node))
     world.used.faults += 1
@@ -28,11 +29,11 @@ def fail_to_assume(world: World, pod: Pod, node: Node) -> None:
         world.dispatch(pod, TaskEvent.FAIL)
 
 
-def looks_bound(world: World, pod: Pod) -> bool:
+def looks_bound(world: Shim, pod: Pod) -> bool:
     return bool(changes.YUNIKORN_2406) and world.tasks[pod].pod_node is not None
 
 
-def decide(world: World, pod: Pod, node: Node) -> None:
+def decide(world: Shim, pod: Pod, node: Node) -> None:
     """A new allocation, after AssumePod."""
     if looks_bound(world, pod):
         task.mark_previously_allocated(world, pod, node)
@@ -40,10 +41,10 @@ def decide(world: World, pod: Pod, node: Node) -> None:
         world.dispatch(pod, TaskEvent.ALLOCATED, node)
 
 
-def rejected(world: World, pod: Pod) -> None:
+def rejected(world: Shim, pod: Pod) -> None:
     world.dispatch(pod, TaskEvent.REJECTED)
 
 
-def released(world: World, pod: Pod) -> None:
+def released(world: Shim, pod: Pod) -> None:
     """A release of type STOPPED_BY_RM. The task is not told."""
     task.forget(world, pod)

@@ -2,11 +2,11 @@
 
 from enum import Enum
 
-from checker import note, require
+from checker import Record, note, require
 from model import changes
+from model.budgets import Budgeted
 from model.kubernetes import POD, Life, Node, Phase, Pod, Write
-from model.messages import NodeEvent, PodEvent
-from model.world import World
+from model.kubernetes.events import NodeEvent, PodEvent
 
 LIVE = (Life.PENDING, Life.BOUND, Life.RUNNING)
 _PHASES = {
@@ -17,6 +17,30 @@ _PHASES = {
 }
 
 
+class ClusterPod(Record):
+    life: Life = POD.initial
+    home: Node | None  # where it was bound; kept after it is deleted
+
+
+class Cluster(Record):
+    """The API server's truth."""
+
+    nodes: set[Node]
+    pods: dict[Pod, ClusterPod]
+
+
+class Kubernetes(Budgeted):
+    """The cluster, and the informers that watch it. A spec says how they deliver."""
+
+    cluster: Cluster
+
+    def inform_pod(self, event: PodEvent, by_shim: bool) -> None:
+        raise NotImplementedError
+
+    def inform_node(self, event: NodeEvent) -> None:
+        raise NotImplementedError
+
+
 class Outcome(Enum):
     """What the network does to a call of Bind."""
 
@@ -25,7 +49,7 @@ class Outcome(Enum):
     LOST_REPLY = "lost-reply"
 
 
-def write(world: World, pod: Pod, event: Write) -> None:
+def write(world: Kubernetes, pod: Pod, event: Write) -> None:
     held = world.cluster.pods[pod]
     require(POD.can(held.life, event))
     life = held.life = POD.after(held.life, event)
@@ -35,40 +59,40 @@ def write(world: World, pod: Pod, event: Write) -> None:
         world.inform_pod(PodEvent(pod, held.home, _PHASES[life]), by_shim=event is Write.BIND)
 
 
-def create_pod(world: World, pod: Pod) -> None:
+def create_pod(world: Kubernetes, pod: Pod) -> None:
     """{pod} is created, with no node."""
     write(world, pod, Write.CREATE)
 
 
-def create_bound_pod(world: World, pod: Pod, node: Node) -> None:
+def create_bound_pod(world: Kubernetes, pod: Pod, node: Node) -> None:
     """{pod} appears already bound to {node}, as after a scheduler restart."""
     require(not changes.NO_BOUND_PODS)
     world.cluster.pods[pod].home = node
     write(world, pod, Write.CREATE_BOUND)
 
 
-def touch_pod(world: World, pod: Pod) -> None:
+def touch_pod(world: Kubernetes, pod: Pod) -> None:
     """Something unrelated changes in {pod}, and the informer reports it."""
     world.used.touches += 1
     write(world, pod, Write.TOUCH)
 
 
-def start_pod(world: World, pod: Pod) -> None:
+def start_pod(world: Kubernetes, pod: Pod) -> None:
     """{pod} starts running."""
     write(world, pod, Write.START)
 
 
-def finish_pod(world: World, pod: Pod) -> None:
+def finish_pod(world: Kubernetes, pod: Pod) -> None:
     """{pod} terminates."""
     write(world, pod, Write.FINISH)
 
 
-def delete_pod(world: World, pod: Pod) -> None:
+def delete_pod(world: Kubernetes, pod: Pod) -> None:
     """{pod} is deleted."""
     write(world, pod, Write.DELETE)
 
 
-def replace_pod(world: World, pod: Pod, successor: Pod) -> None:
+def replace_pod(world: Kubernetes, pod: Pod, successor: Pod) -> None:
     """While the watch is down, {pod} is deleted and {successor} takes its name. The informer reports one update."""
     old, new = world.cluster.pods[pod], world.cluster.pods[successor]
     require(POD.can(old.life, Write.DELETE) and POD.can(new.life, Write.CREATE))
@@ -81,7 +105,7 @@ def replace_pod(world: World, pod: Pod, successor: Pod) -> None:
     world.inform_pod(PodEvent(successor, None, Phase.PENDING), by_shim=bool(changes.DELETE_REPLACED_POD))
 
 
-def delete_node(world: World, node: Node) -> None:
+def delete_node(world: Kubernetes, node: Node) -> None:
     """{node} is deleted."""
     require(node in world.cluster.nodes)
     world.used.removals += 1
@@ -89,14 +113,14 @@ def delete_node(world: World, node: Node) -> None:
     world.inform_node(NodeEvent(node, exists=False))
 
 
-def add_node(world: World, node: Node) -> None:
+def add_node(world: Kubernetes, node: Node) -> None:
     """{node} comes back."""
     require(node not in world.cluster.nodes)
     world.cluster.nodes.add(node)
     world.inform_node(NodeEvent(node, exists=True))
 
 
-def bind(world: World, pod: Pod, node: Node, outcome: Outcome) -> bool:
+def bind(world: Kubernetes, pod: Pod, node: Node, outcome: Outcome) -> bool:
     """KubeClient.Bind. The API server does not ask whether the node exists. True if the shim sees success."""
     held = world.cluster.pods[pod]
     if held.home is not None or not POD.can(held.life, Write.BIND):

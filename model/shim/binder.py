@@ -1,14 +1,15 @@
 """The goroutine of Task.postTaskAllocated in pkg/cache/task.go, step by step."""
 
 from checker import note
-from model import api_server, changes, stalls, task
-from model.api_server import Outcome
+from model import changes
 from model.kubernetes import Pod
-from model.task_state import TaskEvent
-from model.world import World
+from model.kubernetes.api_server import Outcome
+from model.shim import stalls, task
+from model.shim.task import Shim
+from model.shim.task_state import TaskEvent
 
 
-def bind_volumes(world: World, pod: Pod) -> bool:
+def bind_volumes(world: Shim, pod: Pod) -> bool:
     """Context.bindPodVolumes. It looks the node up even for a pod with no volumes."""
     entry = world.cache.pods[pod]
     if entry.cached is None or entry.all_bound or entry.node_name in world.cache.nodes:
@@ -17,12 +18,12 @@ def bind_volumes(world: World, pod: Pod) -> bool:
     return False
 
 
-def call_bind(world: World, pod: Pod, outcome: Outcome) -> bool:
+def call_bind(world: Shim, pod: Pod, outcome: Outcome) -> bool:
     node = task.node_to_bind(world, pod)
-    return node is not None and api_server.bind(world, pod, node, outcome)
+    return node is not None and world.request_bind(pod, node, outcome)
 
 
-def finish(world: World, pod: Pod, is_bound: bool) -> None:
+def finish(world: Shim, pod: Pod, is_bound: bool) -> None:
     binder = world.binders[pod]
     task_swept = binder.task_swept
     binder.node, binder.task_swept = None, False

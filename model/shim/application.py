@@ -1,27 +1,29 @@
 """pkg/cache/application.go: the scheduling loop, the application's state and its map of tasks."""
 
 from checker import note, require
-from model import changes, task
+from model import changes
 from model.kubernetes import Node, Pod
-from model.messages import AllocationRequest, Asking
-from model.task_state import TASK, TERMINATED, TaskEvent
-from model.world import ShimApplication, Task, World
+from model.scheduler_interface import AllocationRequest, Asking
+from model.shim import task
+from model.shim.application_state import ShimApplication
+from model.shim.task import Shim, Task
+from model.shim.task_state import TASK, TERMINATED, TaskEvent
 
 
-def init_task(world: World, pod: Pod) -> None:
+def init_task(world: Shim, pod: Pod) -> None:
     """The scheduling loop starts the new task of {pod}."""
     require(world.application_is(ShimApplication.RUNNING) and world.tasks[pod].state is TASK.initial)
     task.handle(world, pod, TaskEvent.INIT)
 
 
-def sweep(world: World, pod: Pod) -> None:
+def sweep(world: Shim, pod: Pod) -> None:
     """The scheduling loop drops the terminated task of {pod}."""
     require(world.application_is(ShimApplication.RUNNING))
     require(changes.YUNIKORN_2465 and world.tasks[pod].state in TERMINATED)
     drop_task(world, pod)
 
 
-def recreate_task(world: World, pod: Pod) -> None:
+def recreate_task(world: Shim, pod: Pod) -> None:
     """The scheduling loop finds {pod} cached with no task, and creates one."""
     entry = world.cache.pods[pod]
     # The node name of an assumed pod is not the cluster's.
@@ -29,14 +31,14 @@ def recreate_task(world: World, pod: Pod) -> None:
     add_task(world, pod, entry.node_name)
 
 
-def add_task(world: World, pod: Pod, pod_node: Node | None) -> None:
+def add_task(world: Shim, pod: Pod, pod_node: Node | None) -> None:
     """Context.ensureAppAndTaskCreated, for a pod that has no task."""
     if world.application_is(ShimApplication.ABSENT):
         world.application = ShimApplication.NEW
     world.tasks[pod] = Task(state=TASK.initial, pod_node=pod_node)
 
 
-def drop_task(world: World, pod: Pod) -> None:
+def drop_task(world: Shim, pod: Pod) -> None:
     """Application.removeTask. A goroutine that holds the task goes on with the old object."""
     binder = world.binders[pod]
     if binder.node is not None and not binder.task_swept:
@@ -45,14 +47,14 @@ def drop_task(world: World, pod: Pod) -> None:
     world.tasks[pod] = Task()
 
 
-def submit_application(world: World) -> None:
+def submit_application(world: Shim) -> None:
     """The scheduling loop submits the new application to the core."""
     require(world.application is ShimApplication.NEW)
     world.application = ShimApplication.SUBMITTED
     world.request_allocation(AllocationRequest(Asking.ADD_APPLICATION))
 
 
-def accept(world: World) -> None:
+def accept(world: Shim) -> None:
     """AcceptApplication with Application.flushReleaseableTasks, and the RunApplication that follows."""
     assert world.application is ShimApplication.SUBMITTED
     world.application = ShimApplication.RUNNING
@@ -69,7 +71,7 @@ def accept(world: World) -> None:
             task.release(world, pod)
 
 
-def on_completed(world: World) -> None:
+def on_completed(world: Shim) -> None:
     """AsyncRMCallback.UpdateApplication, when the core has completed the application."""
     if changes.KEEP_LIVE_APPLICATION:
         world.application = ShimApplication.COMPLETED
@@ -77,14 +79,14 @@ def on_completed(world: World) -> None:
         remove(world)
 
 
-def remove(world: World) -> None:
+def remove(world: Shim) -> None:
     """Context.removeApplication."""
     world.application = ShimApplication.ABSENT
     for pod in Pod:
         drop_task(world, pod)
 
 
-def renew_application(world: World) -> None:
+def renew_application(world: Shim) -> None:
     """The shim replaces the completed application, with a new task for each of its pods that is still there."""
     require(changes.KEEP_LIVE_APPLICATION)
     # A bind or a rollback of an old task would act on the allocation of the new one.

@@ -1,0 +1,1 @@
+from model.kubernetes.api_server import *

@@ -1,0 +1,1 @@
+from model.released.messages import *

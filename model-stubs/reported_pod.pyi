@@ -1,0 +1,1 @@
+from model.kubernetes.reported_pod import *

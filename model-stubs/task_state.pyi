@@ -1,0 +1,1 @@
+from model.shim.task_state import *
