@@ -1,0 +1,1 @@
+"""Go's locks and channels, in the modelling language."""
