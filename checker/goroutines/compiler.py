@@ -1,5 +1,6 @@
 """Turns goroutines into the state and the actions of an ordinary spec."""
 
+import ast
 import contextlib
 import itertools
 from collections.abc import Iterator, Mapping
@@ -19,6 +20,7 @@ from checker.language.definition import Action, Clause, Definition, Property
 from checker.language.errors import ModelError
 
 _VARIANTS = 64
+_GROUP = 32
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Compiler:
         if not program.goroutines:
             raise ModelError(f"{declared.name} has no goroutine", "Add one with @spec.goroutine().", declared.site)
         source = Source(program)
-        source.predicate("no_data_race", f"not {source.races()}")
+        source.predicate("no_data_race", f"not ({_grouped(source.races())})")
         source.predicate("no_panic", "not state.panicked")
         source.stuck("no_deadlock", lambda at: not at.node.operation.idle)
         source.predicate_of_each("no_goroutine_leak", source.is_leaked)
@@ -75,6 +77,14 @@ class Compiler:
             if service is not None and service not in self.services:
                 problem = f"{declared.name} does not list the service {service.name}, so no leak would be found"
                 raise ModelError(problem, "Add it to `services`.", declared.site)
+
+
+def _grouped(condition: str) -> str:
+    """The lowering nests each operand of an `or` in the one before, and twenty copies make 380 pairs that may race."""
+    tree = ast.parse(condition, mode="eval").body
+    while isinstance(tree, ast.BoolOp) and len(cases := tree.values) > _GROUP:
+        tree.values = [ast.BoolOp(tree.op, cases[first : first + _GROUP]) for first in range(0, len(cases), _GROUP)]
+    return ast.unparse(tree)
 
 
 def _merged(program: Program) -> Iterator[str]:

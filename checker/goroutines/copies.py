@@ -5,6 +5,7 @@ whether they have run, and `has_finished` asks that of the kind. So states that 
 which of the free ones have run, have the same future.
 """
 
+import inspect
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum
@@ -15,6 +16,7 @@ from checker.goroutines.ordering import WATCHED
 from checker.goroutines.program import Goroutine
 from checker.goroutines.queries import QUERIES
 from checker.goroutines.rules import Rules
+from checker.goroutines.state import GoState
 from checker.language.definition import Kind, Property
 from checker.language.marking import probe_name
 from checker.language.system import System
@@ -98,7 +100,7 @@ def without_queries(system: System) -> System | None:
     properties = {known.name: _on_every_step(known) for known in system.properties if known.name in written}
     if not properties:
         return None
-    stubs = {name: _unknown for name in QUERIES if name != "value"}
+    stubs = {name: _unknown for name in QUERIES if "goroutine" in inspect.signature(getattr(GoState, name)).parameters}
     state: Any = type(spec.state.__name__, (spec.state,), {"__module__": __name__, **stubs})
     spec = replace(spec, state=state, actions={}, properties=properties, probes={}, marks={}, compiler=None)
     return System(spec, spec.configure(config.revision, config.added, config.removed, config.sizes))

@@ -39,7 +39,9 @@ def suspect(source: Source) -> list[Suspicion]:
 
     def request(held: Mutex, wanted: Mutex) -> tuple[Mutex, Mutex, Property]:
         name = f"_probe{next(numbers)}"
-        source.predicate(name, either([source.rules.is_at(known, [at]) for known, at in pairs[held, wanted]]))
+        # By goroutine, since one `or` of all the places of twenty copies nests too deeply to be lowered.
+        places = itertools.groupby(pairs[held, wanted], key=lambda pair: pair[0])
+        source.predicate(name, either([source.rules.is_at(known, [at for _, at in own]) for known, own in places]))
         return held, wanted, Property(name, Kind.SOMETIMES, "")
 
     def deadlock(*locks: Mutex) -> Property:

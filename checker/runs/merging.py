@@ -17,6 +17,7 @@ from checker.goroutines.copies import Copies, Path, copies_of, without_queries
 from checker.ir.lower import lower
 from checker.ir.nodes import Let, Load, Model, Var, walk
 from checker.language.definition import Action, Property
+from checker.language.errors import ModelError
 from checker.language.system import System
 from checker.results.verdicts import Outcome, Run, Verdict
 from checker.runs import confirm
@@ -47,7 +48,11 @@ def explore_merging(system: System, model: Model, options: Options) -> Run:
 
 def _readers(system: System, copies: Copies) -> Iterator[str]:
     if stubbed := without_queries(system):
-        model = lower(stubbed)
+        try:
+            model = lower(stubbed)
+        except ModelError:  # in code that the real answers rule out
+            yield "the properties could not be shown to treat them alike"
+            return
         paths = [*copies.synonyms, *(path for kind in copies.kinds for known in kind for path in known.fields)]
         private = {_cell(model, path) for path in paths}
         for check in model.checks:
