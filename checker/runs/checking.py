@@ -12,8 +12,7 @@ from checker.results.verdicts import Outcome, Run, Verdict
 from checker.results.warnings import take_warnings
 from checker.runs import confirm
 from checker.runs.cross_check import CrossCheck
-from checker.runs.exploring import Engine, Options, audit_start, cut_short, unbroken
-from checker.runs.merging import explore_merging
+from checker.runs.exploring import Engine, Options, audit_start, cut_short, explore, unbroken
 
 
 def check(system: System, options: Options) -> Run:
@@ -34,11 +33,11 @@ def check_hidden(systems: Sequence[System], options: Options) -> list[Run]:
             if options.engine is Engine.Z3:
                 return _solve(system, model, options)
             if options.engine is Engine.EXPLORE:
-                return explore_merging(system, model, options)
+                return _explore(system, model, options)
             cross_check = CrossCheck(
                 model, options.symmetric(model), options.depth, len(system.moves), options.limits().memory
             )
-            second_opinions.append((threads.enter_context(cross_check), explore_merging(system, model, options)))
+            second_opinions.append((threads.enter_context(cross_check), _explore(system, model, options)))
             return second_opinions[-1][1]
 
         runs = run_each([system.extended() for system in systems], run_one)
@@ -49,6 +48,14 @@ def check_hidden(systems: Sequence[System], options: Options) -> list[Run]:
         except KeyboardInterrupt:
             runs[-1].interrupted = True
     return runs
+
+
+def _explore(system: System, model: Model, options: Options) -> Run:
+    if system.spec.compiled_from is None:
+        return explore(system, model, options)
+    from checker.runs.merging import explore_merging  # other specs need not import the goroutines' code
+
+    return explore_merging(system, model, options)
 
 
 def run_each(systems: Sequence[System], run: Callable[[System], Run]) -> list[Run]:

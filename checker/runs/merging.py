@@ -75,7 +75,7 @@ class _Search(Search):
             [[[_cell(model, path) for path in known.fields] for known in kind] for kind in copies.kinds],
             {_cell(model, path): values for path, values in copies.synonyms.items()},
         )
-        super().__init__(MergingProgram(model, merging), system.initial(), len(system.moves), limits)
+        super().__init__(MergingProgram(model, merging), system.starts, len(system.moves), limits)
         actions = system.spec.actions
         self._alike: dict[object, list[Action]] = {
             actions[kind[0].name]: [actions[known.name] for known in kind] for kind in copies.kinds

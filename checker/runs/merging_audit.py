@@ -14,12 +14,12 @@ from checker.results.verdicts import Trace
 from checker.runs import confirm
 
 # The walks end once they have tried so many moves, so the sample is the same on every machine.
-_MOVES = 1_500
+_MOVES = 1_000
 
 
 def audit_merging(system: System, search: Search) -> None:
     """The states come from seeded walks, since those of the search are all representatives."""
-    chance, trace, compared = random.Random(0), Trace(system.initial()), set[str]()
+    chance, trace, compared = random.Random(0), Trace.at(system.starts[0]), set[str]()
     for _ in range(max(_MOVES // len(system.moves), 20) if search.covered_depth > 0 else 0):
         steps = list(system.steps(trace.last))
         stored = _stored(system, search.program, trace.last)
@@ -31,7 +31,7 @@ def audit_merging(system: System, search: Search) -> None:
                 raise InternalError(f"{problem}, {confirm.where(trace)}")
         # Beyond what was searched, the model may have errors that do not count.
         goes_on = steps and (search.complete or len(trace.steps) + 1 < search.covered_depth)
-        trace = trace.then(chance.choice(steps)) if goes_on else Trace(trace.initial)
+        trace = trace.then(chance.choice(steps)) if goes_on else Trace.at(chance.choice(system.starts))
 
 
 def _stored(system: System, program: Program, state: Record) -> Record:

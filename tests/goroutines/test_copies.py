@@ -192,3 +192,40 @@ def test_a_property_that_names_a_copy_keeps_them_apart():
 
 def test_a_depth_is_kept_to():
     compare(one_stuck_among_movers(), depth=3)
+
+
+def test_every_initial_state_is_searched():
+    spec, _ = workers(3)
+
+    @spec.initial
+    def start(state, is_lost: bool):
+        state.panicked = is_lost
+
+    run = compare(spec)
+    assert summary(run)[0]["no-panic"] == ("violated", 0) and run.counts.states == 4 + 1
+
+
+def test_copies_that_run_from_the_start_are_merged_with_those_that_go_starts():
+    spec, worker = workers(1)
+
+    @spec.goroutine()
+    def main():
+        go(worker)
+
+    # Before the `go`, one worker runs or none. After it, up to two.
+    assert compare(spec).counts.states == 2 + 3
+
+
+@pytest.mark.slow
+def test_twenty_copies_can_be_lowered():
+    first, second, total = Mutex("first"), Mutex("second"), Variable("total")
+
+    def body():
+        for _ in range(8):
+            with first, second:
+                total.write()
+        with second, first:
+            pass
+
+    result = verify(workers(20, body)[0], engine="explore", depth=3)
+    assert set(result.verdicts.values()) == {"holds-to-depth"}

@@ -12,7 +12,6 @@ from checker.engines.native.program import Packed, Program
 from checker.engines.native.steps import EXTRA_WORDS
 from checker.engines.native.symmetry import _sort
 from checker.ir.nodes import Model, Var
-from checker.language.shapes import Record
 
 # The codes of a member's first cell while it is not in use: before its first use, and after one.
 UNUSED, USED = 0, 1
@@ -46,8 +45,8 @@ class MergingProgram(Program):
             functions["steps"] = table.steps_function(words, expand)
         self._merging_functions = list((functions | {merge.name: merge, expand.name: expand}).values())
 
-    def key(self, state: Record, reduced: bool) -> Packed:
-        packed = array("Q", super().key(state, reduced))
+    def _stored(self, state: Packed, reduced: bool) -> Packed:
+        packed = array("Q", super()._stored(state, reduced))
         self._quick["merge"](packed.buffer_info()[0])
         return tuple(packed)
 
