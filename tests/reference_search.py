@@ -13,6 +13,7 @@ from checker.ir.nodes import Halt
 from checker.language.definition import Kind
 from checker.language.effects import BoundExceeded
 from checker.language.errors import InternalError
+from checker.language.messages import field_names, is_message
 from checker.results.verdicts import Verdict
 from checker.runs import confirm
 from checker.runs.checking import check
@@ -107,7 +108,9 @@ def frozen(value, renaming):
     if isinstance(value, dict):
         return frozenset((renaming.get(key, key), frozen(item, renaming)) for key, item in value.items())
     if isinstance(value, set):
-        return frozenset(renaming.get(member, member) for member in value)
+        return frozenset(frozen(member, renaming) for member in value)
+    if is_message(type(value)):
+        return type(value), *(frozen(getattr(value, name), renaming) for name in field_names(type(value)))
     if isinstance(value, Queue | tuple):
         return tuple(frozen(item, renaming) for item in value)
     return renaming.get(value, value)

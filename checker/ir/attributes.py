@@ -7,15 +7,16 @@ from functools import cached_property
 from types import FunctionType
 from typing import Any
 
-from checker.ir import calls, exprs, operators, places, purity
+from checker.ir import calls, exprs, operators, places, purity, variants
 from checker.ir.builder import Builder
 from checker.ir.nodes import Halt
-from checker.ir.values import Group, Method, NoSuchName, Place, Scalar, Static, Value, describe, wrap
-from checker.language.annotations import is_named_tuple, is_tuple_field
+from checker.ir.values import Group, Method, NoSuchName, Place, Scalar, Static, Value, Variant, describe, wrap
+from checker.language.annotations import is_tuple_field
 from checker.language.config import outside_any_run
 from checker.language.errors import ModelError, suggest
 from checker.language.hooks import own_method, refuse_own
 from checker.language.markers import Sort
+from checker.language.messages import field_names, is_frozen_dataclass, is_named_tuple
 from checker.language.shapes import Domain, RecordShape
 
 _MISSING = object()
@@ -33,12 +34,27 @@ def attribute(builder: Builder, owner: Value, name: str) -> Value:
         if is_tuple_field(owner.cls, name):
             return owner.items[int(owner.cls._fields.index(name))]
         return _of_class(builder, owner, owner.cls, name)
+    if isinstance(owner, Group) and is_frozen_dataclass(owner.cls):
+        fields = dict(zip(field_names(owner.cls), owner.items, strict=True))
+        return fields[name] if name in fields else _of_class(builder, owner, owner.cls, name)
+    if isinstance(owner, Variant):
+        return _of_variant(builder, owner, name)
     if isinstance(owner, Scalar) and isinstance(domain := owner.expr.type, Domain) and not domain.is_sort:
         builder.member(owner, domain)
         return _of_member(builder, owner, domain, name)
     if isinstance(owner, Static):
         return _of_constant(builder, owner, name)
     raise ModelError(f"{describe(owner)} has no attribute {name!r}", "Keep what belongs to it in a dict in the state.")
+
+
+def _of_variant(builder: Builder, owner: Variant, name: str) -> Value:
+    cases = variants.having(builder, owner, name)
+    classes = [case.value.cls for case in cases if isinstance(case.value, Group)]
+    if len(cases) > 1 and all(
+        isinstance(_in_class(cls, name), FunctionType | staticmethod | classmethod) for cls in classes
+    ):
+        return Method(Variant(cases), name)
+    return variants.by_class(builder, cases, lambda message: attribute(builder, message, name))
 
 
 def _in_class(cls: type, name: str) -> Any:

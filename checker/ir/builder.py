@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from checker.ir import exprs
 from checker.ir.nodes import (
@@ -32,6 +32,7 @@ from checker.ir.nodes import (
 )
 from checker.ir.values import (
     Binding,
+    Case,
     Group,
     Method,
     Place,
@@ -39,13 +40,17 @@ from checker.ir.values import (
     Static,
     Unusable,
     Value,
+    Variant,
+    as_message,
     as_scalar,
+    cases_of,
     describe,
     is_none,
     same,
     scalar_type,
 )
 from checker.language.errors import ModelError, Site
+from checker.language.messages import is_message
 from checker.language.shapes import BoolShape, ChoiceShape, Domain, IntShape, ScalarShape
 
 MAX_STATEMENTS = 400_000
@@ -71,6 +76,8 @@ class Join:
     position: int
     loops: int
     arrivals: list[Arrival] = field(default_factory=list)
+    # Whether other paths meet here too, on which what is being merged is never used.
+    is_partial: bool = False
 
 
 @dataclass
@@ -169,7 +176,7 @@ class Builder:
     def arrive(self, join: Join, bindings: dict[str, Binding]) -> None:
         join.arrivals.append(Arrival(self.block, len(self.block), dict(bindings), self.not_none, self.loops))
 
-    def jump(self, join: Join, bindings: dict[str, Binding]) -> None:
+    def jump(self, join: Join, bindings: dict[str, Binding]) -> NoReturn:
         self.arrive(join, bindings)
         self.emit(Exit(join))
         raise Unreachable
@@ -229,12 +236,17 @@ class Builder:
         # What was computed inside a loop has to be carried out of it in a variable.
         from_loop = any(arrival.loops > join.loops for arrival in join.arrivals)
         if all(same(first, option) for option in options[1:]):
-            if not from_loop or not isinstance(first, Scalar | Group | Place | Method):
+            needs_variable = from_loop or (join.is_partial and condition is None)
+            if not needs_variable or not isinstance(first, Scalar | Group | Variant | Place | Method):
                 return first
         for option in options:
             if isinstance(option, Unusable):
                 return option
         mixed = Unusable("is " + " on one path and ".join(dict.fromkeys(map(describe, options))) + " on another")
+        if messages := _as_messages(options):
+            options = messages
+            if len({_class_of(case.value) for message in messages for case in cases_of(message)}) > 1:
+                return self._merge_classes(join, messages, condition) or mixed
         groups = [option for option in options if isinstance(option, Group)]
         if len(groups) == len(options) and len({(group.cls, len(group.items)) for group in groups}) == 1:
             items = [self._merge(join, column, condition) for column in zip(*(g.items for g in groups), strict=True)]
@@ -256,6 +268,20 @@ class Builder:
             return mixed
         return self._select(join, [as_scalar(o, kind) for o in options if isinstance(o, Static | Scalar)], condition)
 
+    def _merge_classes(self, join: Join, options: Sequence[Value], condition: Expr | None) -> Variant | None:
+        paths = [{_class_of(case.value): case for case in cases_of(option)} for option in options]
+        cases = []
+        for cls in dict.fromkeys(cls for path in paths for cls in path):
+            tests = [Scalar(path[cls].test if cls in path else exprs.FALSE) for path in paths]
+            test = self._select(join, tests, condition).expr
+            arrivals = [arrival for arrival, path in zip(join.arrivals, paths, strict=True) if cls in path]
+            some = replace(join, arrivals=arrivals, is_partial=True)
+            value = self._merge(some, [path[cls].value for path in paths if cls in path], condition)
+            if not isinstance(value, Value):
+                return None
+            cases.append(Case(self.let(test, bool), value))
+        return Variant(tuple(cases))
+
     def _select(self, join: Join, options: Sequence[Scalar], condition: Expr | None) -> Scalar:
         kind = options[0].expr.type
         if any(exprs.is_huge(option.expr) for option in options):
@@ -267,21 +293,37 @@ class Builder:
         magnitude = max(option.magnitude for option in options)
         known = [option.possible for option in options if option.possible is not None]
         among = frozenset[int]().union(*known) if len(known) == len(options) else None
+        ends = min(option.span[0] for option in options), max(option.span[1] for option in options)
         if condition is not None:
             expr = exprs.choose(condition, options[0].expr, options[1].expr)
             if isinstance(expr, Op) and expr.name == "ite":
                 # It may be moved out of the branch that rules out None.
                 may_be_none = isinstance(kind, Domain) and (optional or not all(map(_is_member, expr.args[1:])))
                 expr = self.let(expr, kind, may_be_none)
-            return Scalar(expr, optional, magnitude, among)
+            return Scalar(expr, optional, magnitude, among, ends)
         var = local_var(scalar_shape(kind, magnitude))
         for option, arrival in zip(options, join.arrivals, strict=True):
             arrival.block.insert(arrival.position, Store(var, (), option.expr))
         join.block.insert(join.position, Declare(var))
-        return Scalar(self.let(Load(var, ()), kind, optional), optional, magnitude, among)
+        may_be_none = optional or (join.is_partial and isinstance(kind, Domain))
+        return Scalar(self.let(Load(var, ()), kind, may_be_none), optional, magnitude, among, ends)
 
 
 _UNSET = Unusable("is not set on every path to this line")
+
+
+def _class_of(case: Value) -> object:
+    return case.cls if isinstance(case, Group) else None
+
+
+def _as_messages(options: Sequence[Binding]) -> list[Value]:
+    """Empty unless each is a message or None."""
+    try:
+        values = [as_message(option) for option in options if isinstance(option, Value)]
+    except ModelError:  # a constant of a dataclass that is no plain message
+        return []
+    cases = [case.value for value in values for case in cases_of(value)]
+    return values if len(values) == len(options) and all(is_none(c) or is_message(_class_of(c)) for c in cases) else []
 
 
 def usable(binding: Binding, subject: str) -> Value:

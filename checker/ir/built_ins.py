@@ -7,14 +7,27 @@ from functools import cache, partial
 from types import BuiltinMethodType
 from typing import Any, NamedTuple
 
-from checker.ir import expressions, iterables, loops, operators, places, queues, reductions, set_algebra, sets
+from checker.ir import (
+    expressions,
+    exprs,
+    iterables,
+    loops,
+    operators,
+    patterns,
+    places,
+    queues,
+    reductions,
+    set_algebra,
+    sets,
+    value_sets,
+)
 from checker.ir.builder import Builder
 from checker.ir.nodes import Size
-from checker.ir.values import NONE, Method, Place, Scalar, Static, Value, as_scalar, boolean, describe, wrap
+from checker.ir.values import NONE, Method, Place, Scalar, Static, Value, Variant, boolean, describe, wrap
 from checker.language.config import size
 from checker.language.errors import ModelError
 from checker.language.hooks import refuse_own
-from checker.language.shapes import MapShape, QueueShape, Record, SetShape
+from checker.language.shapes import ChoiceShape, MapShape, QueueShape, Record, Span
 
 Lowering = Callable[..., Value | None]
 _VIEWS = ("keys", "values", "items")
@@ -29,7 +42,7 @@ class BuiltIn(NamedTuple):
 
 
 def find(builder: Builder, callee: Value) -> BuiltIn | None:
-    if isinstance(callee, Method) and isinstance(callee.function, str):
+    if isinstance(callee, Method) and isinstance(callee.function, str) and not isinstance(callee.receiver, Variant):
         return _method(builder, callee.receiver, callee.function)
     if isinstance(callee, Method):
         return BuiltIn("copy", places.copy, (callee.receiver,)) if callee.function is Record.copy else None
@@ -50,6 +63,7 @@ def _functions() -> dict[Callable[..., Any], tuple[Lowering, int]]:
         size: (_size, 0),
         len: (_len, 0),
         range: (iterables.make_range, 0),
+        isinstance: (patterns.is_instance, 0),
         abs: (_abs, 0),
         bool: (lambda builder, value: boolean(operators.truth(builder, value)), 0),
         Record.copy: (places.copy, 0),
@@ -88,10 +102,12 @@ def _view(kind: "iterables.Kind", builder: Builder, table: Place, /) -> Value:
 
 
 def _get(builder: Builder, table: Place, key: Value, default: Value = NONE, /) -> Value:
-    """A dict in the state lacks no key but None."""
+    """A dict in the state lacks no key but None, and the integers outside its range."""
     assert isinstance(table.shape, MapShape)
+    keys = table.shape.key
+    is_key, _ = value_sets.position_in(builder, keys.shape if isinstance(keys, Span) else ChoiceShape(keys), key)
     return builder.choose(
-        builder.maybe_none(as_scalar(key, table.shape.key)),
+        exprs.negate(is_key),
         lambda: default,
         lambda: places.read(builder, expressions.item_place(builder, table, key)),
     )
@@ -119,9 +135,9 @@ def _size(builder: Builder, name: Value) -> Value:
 def _len(builder: Builder, collection: Value) -> Value:
     if isinstance(collection, Place) and isinstance(collection.shape, QueueShape):
         return places.load(builder, places.length(collection))
-    if isinstance(collection, Place) and isinstance(collection.shape, SetShape):
+    if sets.is_set(collection):
         return loops.count_members(builder, collection)
-    if isinstance(collection, iterables.View) or iterables.domain(collection):
+    if isinstance(collection, iterables.View) or iterables.domain(collection) or iterables.span(collection):
         return iterables.length(builder, collection)
     items = operators.constant_items(collection, "__len__")
     if items is None:

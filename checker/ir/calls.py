@@ -1,6 +1,7 @@
 """Lowers calls: model functions are written out in place, and built-ins are looked up."""
 
 import ast
+import dataclasses
 import inspect
 from collections.abc import Callable
 from functools import cache
@@ -8,6 +9,7 @@ from types import CodeType
 from typing import Any
 
 from checker.ir import (
+    attributes,
     built_ins,
     expressions,
     exprs,
@@ -17,16 +19,18 @@ from checker.ir import (
     places,
     returns,
     statements,
+    variants,
 )
 from checker.ir.builder import Builder, Join, usable
 from checker.ir.frame import Frame
 from checker.ir.nodes import Halt
 from checker.ir.source import definition_of
-from checker.ir.values import NONE, Binding, Group, Method, Static, Value, wrap
-from checker.language.annotations import is_named_tuple, record_shape
+from checker.ir.values import NONE, Binding, Group, Method, Static, Value, Variant, as_message, cases_of, describe, wrap
+from checker.language.annotations import is_domain, record_shape
 from checker.language.effects import note, require
 from checker.language.errors import ModelError, suggest
-from checker.language.hooks import refuse_own
+from checker.language.hooks import refuse_own, refuse_unless_plain
+from checker.language.messages import field_names, is_frozen_dataclass, is_message
 from checker.language.replacements import chosen
 from checker.language.shapes import Record
 
@@ -63,15 +67,33 @@ def call(frame: Frame, node: ast.Call, is_used: bool = True) -> Value:
     if built_in:
         return _known(built_in.lower, builder, [*built_in.receiver, *arguments], keywords, built_in.name)
     args = [argument for argument in arguments if isinstance(argument, Value)]
+    return _call(frame, node, callee, args, keywords, is_used)
+
+
+def _call(
+    frame: Frame, node: ast.Call, callee: Value, args: list[Value], keywords: dict[str, Value], is_used: bool
+) -> Value:
+    builder = frame.builder
+    target = callee.value if isinstance(callee, Static) else None
+    if isinstance(callee, Method) and isinstance(callee.receiver, Variant):
+
+        def call_on(message: Value) -> Value:
+            method = attributes.attribute(builder, message, callee.function)
+            result = _call(frame, node, method, args, keywords, is_used)
+            return result if is_used else NONE
+
+        return variants.by_class(builder, callee.receiver.cases, call_on)
+    if target is dataclasses.replace:
+        return _known(_replace_in_dataclass, builder, args, keywords, "replace")
     if isinstance(callee, Method):
         args, target = [callee.receiver, *args], callee.function
         if isinstance(callee.receiver, Group) and target is getattr(callee.receiver.cls, "_replace", None):
             refuse_own(callee.receiver.cls, "_replace", "_make", "__iter__", "__len__")
             return _known(_replace, builder, args, keywords, "_replace")
-    if isinstance(target, type) and is_named_tuple(target):
-        refuse_own(target, "__new__", "__init__")
-        refuse_own(type(target), "__call__")
-        return Group(target, tuple(_bind(target, args, keywords).values()))
+    if isinstance(target, type) and is_message(target) and not is_domain(target):
+        refuse_unless_plain(target)
+        fields = _bind(target, args, keywords)
+        return Group(target, tuple(fields[name] for name in field_names(target)))
     if isinstance(target, type) and issubclass(target, Record) and not args:
         record = places.new_local(builder, record_shape(target))
         for name, value in keywords.items():
@@ -81,7 +103,7 @@ def call(frame: Frame, node: ast.Call, is_used: bool = True) -> Value:
         return inline(builder, target, args, keywords, is_used, frame.function.__code__)
     if target is enumerate or target is reversed:
         raise expressions.unsupported(node, f"Write {target.__name__}() where it is looped over, after `in`.")
-    known = "any, all, sum, len, min, max, abs, bool, range, enumerate, reversed, set and frozenset"
+    known = "any, all, sum, len, min, max, abs, bool, isinstance, range, enumerate, reversed, set and frozenset"
     raise expressions.unsupported(node, f"A model can call its own functions, and {known}.")
 
 
@@ -145,7 +167,16 @@ def _known(
 
 
 def _replace(builder: Builder, group: Group, /, **fields: Value) -> Value:
-    kept = dict(zip(group.cls._fields, group.items, strict=True))
+    kept = dict(zip(field_names(group.cls), group.items, strict=True))
     for name in fields.keys() - kept.keys():
         raise ModelError(f"{group.cls.__name__} has no field {name!r}", suggest(name, kept))
     return Group(group.cls, tuple((kept | fields).values()))
+
+
+def _replace_in_dataclass(builder: Builder, message: Value, /, **fields: Value) -> Value:
+    def replaced(case: Value) -> Value:
+        if not (isinstance(case, Group) and is_frozen_dataclass(case.cls)):
+            raise ModelError(f"replace() does not work on {describe(case)}", "Give it a frozen dataclass.")
+        return _replace(builder, case, **fields)
+
+    return variants.by_class(builder, cases_of(variants.present(builder, as_message(message))), replaced)

@@ -1,17 +1,28 @@
 """A state that CPython holds, in the flat form of the IR."""
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
 from checker.ir import places
 from checker.ir.nodes import Model, Storage, Tree, Var, code_of
 from checker.language.shapes import MapShape, QueueShape, Record, RecordShape, SetShape, Shape, TupleShape
+from checker.language.unions import TAG, UnionShape
+from checker.language.value_sets import ValueSetShape, values_of
 
 Cell = tuple[Var, tuple[int, ...], int]
 
 
 def cells_of(model: Model, state: Record) -> Iterator[Cell]:
     return _cells(state._shape, model.tree, state, ())
+
+
+def flags_of(shape: ValueSetShape, tree: Tree, known: int) -> Iterator[tuple[Var, tuple[int, ...], Any]]:
+    """The stored flag of each possible member, with its index after the first `known` dimensions."""
+    for var, form in zip(places.leaves(tree), shape.forms.values(), strict=True):
+        if var.storage is Storage.STATE:
+            indexes = itertools.product(*map(range, var.extents[known:]))
+            yield from ((var, at, member) for at, member in zip(indexes, values_of(form), strict=True))
 
 
 def _cells(shape: Shape, tree: Tree, value: Any, index: tuple[int, ...]) -> Iterator[Cell]:
@@ -26,6 +37,16 @@ def _cells(shape: Shape, tree: Tree, value: Any, index: tuple[int, ...]) -> Iter
                 yield tree, (*index, code), int(member in value)
         else:
             yield tree, index, code_of(tree.shape, value)
+    elif isinstance(shape, ValueSetShape):
+        for var, at, member in flags_of(shape, tree, len(index)):
+            yield var, (*index, *at), int(member in value)
+    elif isinstance(shape, UnionShape):
+        case = shape.case_of(type(value))
+        used = _cells(case, places.viewed(tree, shape.view(case)), value, index) if case else ()
+        codes = {var: code for var, _, code in used}
+        for slot, var in zip(tree, places.leaves(tree), strict=True):
+            if var.storage is Storage.STATE:
+                yield var, index, shape.code_of(value) if slot == TAG else codes.get(var, var.start)
     elif isinstance(shape, QueueShape):
         yield from _cells(shape.length, tree["length"], len(value), index)
         empty = [shape.item.zero()] * (places.slots_of(shape) - len(value))

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from checker.ir import places
+from checker.ir.cells import flags_of
 from checker.ir.nodes import Model, Storage, Tree, Var
 from checker.language.shapes import (
     ChoiceShape,
@@ -16,6 +18,8 @@ from checker.language.shapes import (
     TupleShape,
 )
 from checker.language.system import System
+from checker.language.unions import TAG, UnionShape
+from checker.language.value_sets import ValueSetShape
 
 Read = Callable[[Var, tuple[int, ...]], int]
 
@@ -40,13 +44,20 @@ def _value(shape: Shape, tree: Tree, read: Read, index: tuple[int, ...]) -> Any:
         if isinstance(shape, ChoiceShape):
             return (*shape.domain.members, None)[code]
         return code if isinstance(shape, IntShape) else bool(code)
+    if isinstance(shape, ValueSetShape):
+        return shape.clone(member for var, at, member in flags_of(shape, tree, len(index)) if read(var, (*index, *at)))
+    if isinstance(shape, UnionShape):
+        tag = tree.get(TAG)
+        code = read(tag, index) if isinstance(tag, Var) and tag.storage is Storage.STATE else 0
+        case = (*shape.cases, None)[code]
+        return case and _value(case, places.viewed(tree, shape.view(case)), read, index)
     if isinstance(shape, QueueShape):
         length = _value(shape.length, tree["length"], read, index)
         return shape.clone(_value(shape.item, tree["items"], read, (*index, slot)) for slot in range(length))
     assert isinstance(shape, RecordShape | TupleShape)
     fields = {name: _value(field, tree[name], read, index) for name, field in shape.fields.items()}
     if isinstance(shape, TupleShape):
-        return shape.cls._make(fields.values())
+        return shape.make(fields.values())
     record = object.__new__(shape.cls)
     record.__dict__.update(fields, _shape=shape)
     return record

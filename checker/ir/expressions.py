@@ -4,15 +4,26 @@ import ast
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from checker.ir import attributes, calls, exprs, generators, operators, places, queues, sets
+from checker.ir import attributes, calls, exprs, generators, operators, places, queues, sets, value_sets, variants
 from checker.ir.builder import Builder
 from checker.ir.frame import Frame
-from checker.ir.nodes import Expr
-from checker.ir.values import Group, Place, Scalar, Static, Value, boolean, describe, is_none, scalar_type, wrap
+from checker.ir.nodes import Expr, Halt
+from checker.ir.values import (
+    Group,
+    Place,
+    Scalar,
+    Static,
+    Value,
+    boolean,
+    describe,
+    is_none,
+    scalar_type,
+    wrap,
+)
 from checker.language.config import Change
 from checker.language.errors import ModelError
 from checker.language.hooks import refuse_own
-from checker.language.shapes import Domain, MapShape, QueueShape
+from checker.language.shapes import Domain, MapShape, QueueShape, Span
 
 _ADVICE = {
     ast.Lambda: "Define a function with `def`, outside this one.",
@@ -109,13 +120,19 @@ def _chain(frame: Frame, left: Value, comparisons: Sequence[ast.cmpop], rights: 
 def item_place(builder: Builder, owner: Value, key: Value) -> Place:
     if not (isinstance(owner, Place) and isinstance(owner.shape, MapShape)):
         raise ModelError(f"cannot index {describe(owner)} here", "Use a dict field, a queue or a tuple.")
+    if isinstance(owner.shape.key, Span):
+        is_key, position = value_sets.position_in(builder, owner.shape.key.shape, key)
+        builder.stop_if(exprs.negate(is_key), Halt.ERROR)
+        return places.entry(owner, position)
     return places.entry(owner, builder.member(builder.name(key), owner.shape.key))
 
 
 def _subscript(builder: Builder, owner: Value, key: Value) -> Value:
+    owner = variants.present(builder, owner)
     if isinstance(owner, Static) and isinstance(owner.value, dict):
         return _table_item(builder, owner.value, key)
-    if isinstance(owner, Group) or (isinstance(owner, Static) and isinstance(owner.value, tuple)):
+    is_tuple = isinstance(owner, Group) and issubclass(owner.cls, tuple)
+    if is_tuple or (isinstance(owner, Static) and isinstance(owner.value, tuple)):
         items = operators.constant_items(owner, "__getitem__") or []
         return operators.lookup(builder, [(Static(n), items[n]) for n in range(-len(items), len(items))], key)
     if isinstance(owner, Place) and isinstance(owner.shape, QueueShape):
@@ -148,7 +165,7 @@ def _set_of(builder: Builder, members: list[Value]) -> Value:
         return Static({None})
     domain = scalar_type(example)
     if not isinstance(domain, Domain):
-        raise ModelError(f"a set cannot hold {describe(example)}", "Use a tuple.")
+        return value_sets.of(builder, list(map(builder.name, members)))
     result = sets.new(builder, domain)
     for member in members:
         sets.add(builder, result, builder.name(member))

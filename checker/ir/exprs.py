@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Iterable
 
-from checker.ir.nodes import Const, Expr, Op
+from checker.ir.nodes import Const, Expr, Op, Temp
 from checker.language.shapes import Domain
 
 TRUE, FALSE = Const(1, bool), Const(0, bool)
@@ -85,8 +85,12 @@ def choose(condition: Expr, then: Expr, otherwise: Expr) -> Expr:
 
 
 def not_none(condition: Expr, holds: bool) -> frozenset[Expr]:
-    """The expressions that cannot be None, given the value of a condition."""
+    """What the value of a condition shows: members that cannot be None, and tests of a class that are true."""
+    if isinstance(condition, Temp):
+        return frozenset([condition if holds else negate(condition)])
     if isinstance(condition, Op):
+        if condition.name == "or" and holds and all(isinstance(part, Temp) for part in condition.args):
+            return frozenset([condition])
         if condition.name == "not":
             return not_none(condition.args[0], not holds)
         if condition.name == ("and" if holds else "or"):

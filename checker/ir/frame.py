@@ -7,13 +7,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from checker.ir import places
+from checker.ir import inferring, places, variants
 from checker.ir.builder import Builder, Join, usable
 from checker.ir.values import Binding, Carried, NoSuchName, Static, Value, is_none, wrap
 from checker.language.annotations import INT_LIMIT
 from checker.language.definition import Function
 from checker.language.errors import ModelError, Site, suggest
 from checker.language.hooks import closure_of
+from checker.language.shapes import ScalarShape
 
 
 class Loop(NamedTuple):
@@ -32,7 +33,7 @@ class Frame:
     untyped: frozenset[str] = frozenset()
 
     @contextmanager
-    def at(self, node: ast.stmt | ast.expr) -> Iterator[None]:
+    def at(self, node: ast.stmt | ast.expr | ast.pattern) -> Iterator[None]:
         """Errors raised inside are reported against the node's line."""
         outer, site = self.builder.site, Site(self.function.__code__.co_filename, node.lineno)
         self.builder.site = site
@@ -48,7 +49,7 @@ class Frame:
             binding = self.names[name]
             if isinstance(binding, Carried):
                 return places.read(self.builder, binding.place)
-            return usable(binding, f"`{name}`")
+            return variants.narrowed(self.builder, usable(binding, f"`{name}`"))
         if name in self.function.__code__.co_varnames + self.function.__code__.co_cellvars:
             raise ModelError(f"`{name}` is not set before this line", "Give it a value first, outside any loop.")
         for scope in (closure_of(self.function), self.function.__globals__, vars(builtins)):
@@ -61,6 +62,9 @@ class Frame:
         if isinstance(binding, Carried):
             if isinstance(value, Static) and type(value.value) is int and abs(value.value) > INT_LIMIT:
                 raise ModelError(f"a loop assigns `{name}`, so it must fit in 32 bits", "Use a smaller constant.")
+            shape = binding.place.shape
+            if not isinstance(shape, ScalarShape) and not inferring.has_room(self.builder, shape, value):
+                raise TypeFound(name, value)
             places.assign(self.builder, binding.place, value)
         elif name in self.untyped and not is_none(value):
             raise TypeFound(name, value)
@@ -69,7 +73,7 @@ class Frame:
 
 
 class TypeFound(Exception):
-    """The first assignment that shows the type of a name in `Frame.untyped`."""
+    """The first assignment that shows the type of a name in `Frame.untyped`, or another class of a message."""
 
     def __init__(self, name: str, value: Value) -> None:
         self.name, self.value = name, value

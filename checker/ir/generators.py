@@ -4,13 +4,13 @@ import ast
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
-from checker.ir import expressions, exprs, iterables, loops, operators, sets, statements
+from checker.ir import expressions, exprs, iterables, loops, operators, sets, statements, value_sets
 from checker.ir.frame import Frame, Loop
 from checker.ir.nodes import Declare, Expr
 from checker.ir.values import Place, Static, Value, describe, is_none, scalar_type
-from checker.language.errors import ModelError
 from checker.language.shapes import Domain
 
 _ITEM = "an item"  # no name of the user's
@@ -79,9 +79,9 @@ def _generate(
     clause, *others = clauses
     targets, domain = loops.assigned([clause.target]), iterables.domain(source)
     reach = Reach(
-        outer.at_most * (len(domain) if domain else 1),
+        outer.at_most * (len(domain) if domain else value_sets.most_turns(source)),
         outer.at_least_once and not clause.ifs and iterables.has_every_item(source),
-        outer.in_loop or domain is not None,
+        outer.in_loop or iterables.is_kept(source),
     )
 
     def go_on() -> None:
@@ -113,8 +113,29 @@ def members_of(members: Stream, visit: Callable[[Value], None]) -> None:
         members.each(lambda _: visit(members.item()))
 
 
+class _HoldsValues(Exception):
+    """What is being collected is not of an enum or a sort."""
+
+
 def collect(members: Stream) -> Value:
     """A new set."""
+    builder = members.frame.builder
+    start, unordered = len(builder.block), list(builder.unordered)
+    try:
+        return _collect_members(members)
+    except _HoldsValues:
+        del builder.block[start:]
+    examples: list[Value] = []
+    with builder.inside([]):  # only to learn how much room the set needs
+        members_of(members, examples.append)
+    builder.unordered = unordered
+    domains = [kind for kind in map(scalar_type, examples) if isinstance(kind, Domain)]  # None may have come first
+    result = sets.new(builder, domains[0]) if domains else value_sets.with_room_for(builder, examples)
+    members_of(members, partial(sets.add, builder, result))
+    return result
+
+
+def _collect_members(members: Stream) -> Value:
     builder = members.frame.builder
     block, start = builder.block, len(builder.block)
     results: list[tuple[Place, list[Declare]]] = []
@@ -123,7 +144,7 @@ def collect(members: Stream) -> Value:
         if not results:
             domain = scalar_type(member)
             if not isinstance(domain, Domain):
-                raise ModelError(f"a set cannot hold {describe(member)}", "Its members are of an Enum or a Sort.")
+                raise _HoldsValues
             results.append(sets.allocate(builder, domain))
         sets.add(builder, results[0][0], member)
 

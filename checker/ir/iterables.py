@@ -6,7 +6,7 @@ from dataclasses import replace
 from enum import Enum
 from typing import Any
 
-from checker.ir import expressions, exprs, magnitudes, operators, places
+from checker.ir import expressions, exprs, magnitudes, operators, places, value_sets
 from checker.ir.builder import Builder
 from checker.ir.frame import Frame
 from checker.ir.nodes import Expr, Size
@@ -14,7 +14,7 @@ from checker.ir.values import Group, Method, Place, Scalar, Static, Value, as_sc
 from checker.language.annotations import domain_of, is_domain
 from checker.language.errors import ModelError
 from checker.language.hooks import refuse_own
-from checker.language.shapes import BoolShape, Domain, MapShape, QueueShape, SetShape
+from checker.language.shapes import BoolShape, Domain, MapShape, QueueShape, SetShape, Span
 
 MAX_TURNS = 10_000
 # An item, and the condition under which the loop meets it.
@@ -64,7 +64,7 @@ def source(frame: Frame, node: ast.expr) -> Value:
     if not node.args or len(others) > (kind is Kind.ENUMERATE) or any(key.arg != "start" for key in node.keywords):
         raise ModelError(f"a model cannot call {kind.value} with these arguments")
     inner = source(frame, node.args[0])
-    if domain(inner) or (kind is Kind.REVERSED and _kind(inner) in (Kind.ENUMERATE, Kind.REVERSED)):
+    if is_kept(inner) or span(inner) or (kind is Kind.REVERSED and _kind(inner) in (Kind.ENUMERATE, Kind.REVERSED)):
         raise expressions.unsupported(node, f"Use {kind.value}() on a queue, a tuple or range().")
     if isinstance(inner, Group | Static) and kind is Kind.REVERSED:
         cls = inner.cls if isinstance(inner, Group) else type(inner.value)
@@ -112,6 +112,22 @@ def _range_items(builder: Builder, start: Value, stop: Value, step: Value) -> It
 
 def domain(collection: Value) -> Domain | None:
     """The members that a loop takes in turn, unless it is written out."""
+    keys = _keys(collection)
+    return keys if isinstance(keys, Domain) else None
+
+
+def span(collection: Value) -> Span | None:
+    """The keys of a dict, if they are integers or bools."""
+    keys = _keys(collection)
+    return keys if isinstance(keys, Span) else None
+
+
+def is_kept(collection: Value) -> bool:
+    """Whether a loop over it may stay a loop."""
+    return domain(collection) is not None or value_sets.is_value_set(collection)
+
+
+def _keys(collection: Value) -> Domain | Span | None:
     if _kind(collection) in (Kind.KEYS, Kind.VALUES, Kind.ITEMS):
         collection = underlying(collection)
     if isinstance(collection, Place) and isinstance(collection.shape, SetShape | MapShape):
@@ -121,15 +137,15 @@ def domain(collection: Value) -> Domain | None:
     return None
 
 
-def item_at(builder: Builder, collection: Value, member: Expr) -> Item:
-    """For one member of the collection's domain."""
-    held, kind = underlying(collection), _kind(collection)
+def item_at(builder: Builder, collection: Value, member: Expr, key: Value | None = None) -> Item:
+    """For one member of the collection's domain, or for one key of a dict at its position."""
+    held, kind, key = underlying(collection), _kind(collection), key or Scalar(member)
     if isinstance(held, Place) and isinstance(held.shape, SetShape):
         return Scalar(member), places.load(builder, places.entry(held, member)).expr
     if isinstance(held, Place) and kind in (Kind.VALUES, Kind.ITEMS):
         value = places.read(builder, places.entry(held, member))
-        return (value if kind is Kind.VALUES else Group(tuple, (Scalar(member), value))), exprs.TRUE
-    return Scalar(member), exprs.TRUE
+        return (value if kind is Kind.VALUES else Group(tuple, (key, value))), exprs.TRUE
+    return key, exprs.TRUE
 
 
 def items(builder: Builder, collection: Value) -> Iterator[Item]:
@@ -137,6 +153,9 @@ def items(builder: Builder, collection: Value) -> Iterator[Item]:
     kind = _kind(collection)
     if kind is Kind.RANGE:
         yield from _range_items(builder, *_parts(collection))
+    elif keys := span(collection):
+        for number, key in enumerate(keys.members):
+            yield item_at(builder, collection, exprs.integer(number), Static(key))
     elif kind is Kind.REVERSED:
         yield from reversed(list(items(builder, _parts(collection)[0])))
     elif kind is Kind.ENUMERATE:

@@ -7,25 +7,30 @@ a queue is written out, turn by turn.
 import ast
 from collections.abc import Callable, Sequence
 
-from checker.ir import exprs, iterables, operators, places, sets, statements
+from checker.ir import exprs, inferring, iterables, operators, places, sets, statements, value_sets
 from checker.ir.builder import Builder, Join, scalar_shape
 from checker.ir.frame import Frame, Loop, TypeFound
 from checker.ir.independence import order_dependence
-from checker.ir.nodes import Block, Const, Expr, For, Storage, Store, walk
+from checker.ir.nodes import Block, Const, Expr, For, Storage, Store, Temp, walk
 from checker.ir.values import (
     Binding,
     Carried,
+    Group,
     Place,
     Scalar,
     Unusable,
     Value,
+    Variant,
+    as_message,
     describe,
     is_none,
     scalar_type,
 )
 from checker.language.annotations import INT_LIMIT
 from checker.language.errors import ModelError
+from checker.language.messages import is_message
 from checker.language.shapes import Domain, IntShape, MapShape, SetShape
+from checker.language.value_sets import ValueSetShape, count_values
 
 _MAX_TERM = 1_000
 Turn = Callable[[Value, Loop], None]
@@ -41,7 +46,7 @@ def statement(frame: Frame, target: ast.expr, source: ast.expr, body: Sequence[a
             frame.loops.pop()
 
     collection = iterables.source(frame, source)
-    if iterables.domain(collection) is None:
+    if not iterables.is_kept(collection):
         repeat(frame, collection, turn)
         return
     for name in assigned([target]):
@@ -49,7 +54,7 @@ def statement(frame: Frame, target: ast.expr, source: ast.expr, body: Sequence[a
             frame.names.pop(name, None)
     rebound = assigned(body, ignoring=_changed_in_place(frame, body))
     changed = [name for name in rebound if not isinstance(frame.names.get(name), Carried | Unusable | None)]
-    _carrying(frame, {name: frame.get(name) for name in changed}, lambda: repeat(frame, collection, turn))
+    _carrying(frame, {name: [frame.get(name)] for name in changed}, lambda: repeat(frame, collection, turn))
 
 
 def _changed_in_place(frame: Frame, body: Sequence[ast.stmt]) -> list[ast.Name]:
@@ -64,33 +69,46 @@ def assigned(nodes: Sequence[ast.AST], ignoring: Sequence[ast.Name] = ()) -> lis
     return list(dict.fromkeys(name.id for name in names if isinstance(name.ctx, ast.Store)))
 
 
-def _carrying(frame: Frame, examples: dict[str, Value], lower: Callable[[], None]) -> None:
+def _is_message(value: Value) -> bool:
+    """Or None."""
+    message = as_message(value)
+    return is_none(value) or isinstance(message, Variant) or (isinstance(message, Group) and is_message(message.cls))
+
+
+def _carrying(frame: Frame, examples: dict[str, list[Value]], lower: Callable[[], None]) -> None:
     """Keep the names that a loop changes in variables while it runs. `examples` give their types."""
     builder, names, untyped = frame.builder, dict(frame.names), frame.untyped
     start = len(builder.block)
     jumps = [(join, len(join.arrivals)) for join in (frame.end, *(join for loop in frame.loops for join in loop))]
     try:
-        for name, example in examples.items():
-            kind = scalar_type(example)
-            if is_none(example):
+        for name, values in examples.items():
+            kind = scalar_type(values[-1])
+            if all(map(is_none, values)):
                 frame.untyped |= {name}
-            elif kind is None:
-                frame.names[name] = Unusable("is assigned in this loop, and is not a bool, an int or a member")
+            elif kind is None and not all(map(_is_message, values)):
+                frame.names[name] = Unusable(
+                    "is assigned in this loop, and is not a bool, an int, a member or a message"
+                )
             else:
-                place = places.new_local(builder, scalar_shape(kind, INT_LIMIT))
+                shape = (
+                    inferring.local_shape_for(values, is_roomy=True) if kind is None else scalar_shape(kind, INT_LIMIT)
+                )
+                place = places.new_local(builder, shape)
                 frame.names[name], start_value = Carried(place), frame.get(name)
                 frame.set(name, start_value)
         lower()
     except TypeFound as found:
         if found.name not in examples or found.name in untyped:
             raise
-        if not isinstance(scalar_type(found.value), Domain):
-            raise ModelError(f"`{found.name}` is None before the loop and {describe(found.value)} in it") from None
+        before = examples[found.name][0]
+        if not (_is_message(found.value) or (is_none(before) and isinstance(scalar_type(found.value), Domain))):
+            problem = f"`{found.name}` is {describe(before)} before the loop and {describe(found.value)} in it"
+            raise ModelError(problem) from None
         del builder.block[start:]
         for join, count in jumps:
             del join.arrivals[count:]
         frame.names, frame.untyped = names, untyped
-        _carrying(frame, examples | {found.name: found.value}, lower)
+        _carrying(frame, examples | {found.name: [*examples[found.name], found.value]}, lower)
         return
     finally:
         frame.untyped = untyped
@@ -115,20 +133,37 @@ def repeat(frame: Frame, collection: Value, turn: Turn) -> None:
             one_turn(after, item, is_there)
         return frame.names
 
-    def kept(after: Join) -> dict[str, Binding]:
-        assert domain is not None
+    def over_domain(after: Join, domain: Domain) -> None:
         with builder.loop(domain) as member:
             one_turn(after, *iterables.item_at(builder, collection, member))
         if isinstance(collection, Place) and (has_none := sets.has_none(builder, collection)) != exprs.FALSE:
             frame.names = dict(names)
             one_turn(after, Scalar(exprs.none_of(domain), optional=True), has_none)
+
+    def over_values(after: Join, members: Place) -> None:
+        def visit(member: Value, flag: Place) -> None:
+            frame.names = dict(names)
+            one_turn(after, member, places.load(builder, flag).expr)
+
+        if next(places.leaves(members.tree)).storage is Storage.LOCAL:
+            # All its turns count as those of one loop, which owns no index.
+            builder.unordered.append(For(Temp(int), builder.block, builder.site))
+        value_sets.each_possible(builder, members, visit)
+
+    def kept(after: Join) -> dict[str, Binding]:
+        if value_sets.is_value_set(collection):
+            over_values(after, collection)
+        else:
+            assert domain is not None
+            over_domain(after, domain)
         # Whatever a `break` has to carry out is in variables already.
         after.arrivals[:] = [arrival._replace(bindings={}) for arrival in after.arrivals]
         return {}
 
     start, names = len(builder.block), dict(frame.names)
-    merged = builder.scoped(written_out if domain is None else kept)
-    frame.names = merged if domain is None else names
+    is_kept = iterables.is_kept(collection)
+    merged = builder.scoped(kept if is_kept else written_out)
+    frame.names = names if is_kept else merged
     held = iterables.underlying(collection)
     if isinstance(held, Place) and not isinstance(held.shape, MapShape):
         _check_iteration(builder, held, builder.block[start:])
@@ -147,7 +182,8 @@ def check_unordered(builder: Builder) -> None:
     """Only once the routine is lowered: what a `return` carries out of a loop is written last."""
     for loop in builder.unordered:
         if reason := order_dependence(loop):
-            advice = f"Python gives a local set no order. Loop over {loop.temp.type} and test `in`."
+            others = loop.temp.type if isinstance(loop.temp.type, Domain) else "a set in the state or a range,"
+            advice = f"Python gives a local set no order. Loop over {others} and test `in`."
             raise ModelError(f"this loop {reason}", advice, loop.site)
 
 
@@ -166,6 +202,10 @@ def increase(builder: Builder, total: Place, amount: Value) -> None:
 
 
 def count_members(builder: Builder, members: Place) -> Value:
+    if isinstance(members.shape, ValueSetShape):
+        count = places.new_local(builder, scalar_shape(int, count_values(members.shape.item)))
+        value_sets.each_possible(builder, members, lambda _, flag: increase(builder, count, places.load(builder, flag)))
+        return places.load(builder, count)
     assert isinstance(members.shape, SetShape)
     has_none = sets.has_none(builder, members)
     total = places.new_local(builder, scalar_shape(int, len(members.shape.key) + (has_none != exprs.FALSE)))

@@ -12,11 +12,25 @@ from checker.ir.frame import Frame
 from checker.ir.independence import order_dependence
 from checker.ir.nodes import Block, Expr, For, Halt, If, Scope, Stop, walk
 from checker.ir.purity import refuse_effects
-from checker.ir.values import Binding, Carried, Group, Method, NoSuchName, Place, Scalar, Static, Value, scalar_type
+from checker.ir.values import (
+    Binding,
+    Carried,
+    Group,
+    Method,
+    NoSuchName,
+    Place,
+    Scalar,
+    Static,
+    Value,
+    Variant,
+    scalar_type,
+)
 from checker.language.config import active
 from checker.language.errors import ModelError
 from checker.language.hooks import closure_of, reachable
 from checker.language.shapes import ChoiceShape, Domain, MapShape, QueueShape, RecordShape, SetShape, TupleShape
+from checker.language.unions import UnionShape
+from checker.language.value_sets import ValueSetShape
 
 _IMPLICIT = (
     *("__format__", "__str__", "__repr__", "__bool__", "__len__", "__eq__", "__ne__", "__lt__", "__le__", "__gt__"),
@@ -148,6 +162,9 @@ def _owners(held: Binding) -> Iterator[object]:
             yield cls
             for item in items:
                 yield from _owners(item)
+        case Variant(cases):
+            for case in cases:
+                yield from _owners(case.value)
         case Place(shape):
             yield from _classes(shape)
         case Carried(inner) | Method(inner):
@@ -166,5 +183,10 @@ def _classes(shape: object) -> Iterator[type]:
             yield cls
             for field in fields.values():
                 yield from _classes(field)
+        case UnionShape(cases):
+            for case in cases:
+                yield from _classes(case)
+        case ValueSetShape(item):
+            yield from _classes(item)
         case MapShape(key, item) | QueueShape(key, item):
             yield from (*_classes(key), *_classes(item))

@@ -4,9 +4,22 @@ import ast
 import sys
 from collections.abc import Callable, Sequence
 from enum import EnumType
+from types import UnionType
 from typing import Any, TypeVar
 
-from checker.ir import calls, division, exprs, iterables, places, purity, returns, set_algebra, sets
+from checker.ir import (
+    calls,
+    division,
+    exprs,
+    iterables,
+    places,
+    purity,
+    returns,
+    set_algebra,
+    sets,
+    value_sets,
+    variants,
+)
 from checker.ir.builder import MAX_STATEMENTS, Builder
 from checker.ir.nodes import Const, Expr, Halt
 from checker.ir.values import (
@@ -16,6 +29,8 @@ from checker.ir.values import (
     Scalar,
     Static,
     Value,
+    Variant,
+    as_message,
     as_scalar,
     boolean,
     describe,
@@ -28,7 +43,9 @@ from checker.language.annotations import domain_of
 from checker.language.config import Change
 from checker.language.errors import ModelError
 from checker.language.hooks import own_method, refuse_own
+from checker.language.messages import are_apart, is_frozen_dataclass, is_message
 from checker.language.shapes import Domain, MapShape, QueueShape, RecordShape, SetShape, Shape, TupleShape
+from checker.language.unions import UnionShape
 
 _ARITHMETIC = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.FloorDiv: "div", ast.Mod: "mod"}
 _MAX_MAGNITUDE = 2**62
@@ -67,6 +84,9 @@ def _class_of(value: Value) -> Any:
 
 def truth(builder: Builder, value: Value) -> Expr:
     _refuse_no_result(value)
+    if isinstance(value, Variant):
+        variants.refuse_false_message(value)
+        return as_scalar(variants.by_class(builder, value.cases, lambda case: boolean(truth(builder, case))), bool).expr
     if method := own_method(_class_of(value), "__bool__"):
         result = calls.inline(builder, method, [value], {})
         return as_scalar(result, bool).expr
@@ -76,7 +96,7 @@ def truth(builder: Builder, value: Value) -> Expr:
     if isinstance(value, Static) and not (callable(value.value) and not isinstance(value.value, type)):
         return _constant(_ask(lambda: bool(value.value), [value.value], *_TRUTH))
     if isinstance(value, Group):
-        return _constant(value.items)
+        return _constant(value.items or is_frozen_dataclass(value.cls))
     if isinstance(value, Scalar):
         kind = value.expr.type
         if isinstance(kind, Domain):
@@ -88,6 +108,8 @@ def truth(builder: Builder, value: Value) -> Expr:
         return truth(builder, places.load(builder, places.length(value)))
     if isinstance(value, Place) and isinstance(value.shape, SetShape):
         return exprs.negate(sets.are_equal(builder, value, places.new_local(builder, value.shape)))
+    if value_sets.is_value_set(value):
+        return value_sets.any_member(builder, value, value, True)
     if isinstance(value, iterables.View):
         return truth(builder, iterables.length(builder, value))
     raise ModelError(f"{describe(value)} is always true", "Test one of its fields, or call it.")
@@ -96,6 +118,8 @@ def truth(builder: Builder, value: Value) -> Expr:
 def _identical(builder: Builder, left: Value, right: Value) -> Expr:
     if is_none(left):
         left, right = right, left
+    if is_none(right) and isinstance(left, Variant):
+        return variants.is_missing(left)
     if is_none(right):
         if scalar_type(left) is bool:
             _refuse_no_result(right)
@@ -107,17 +131,34 @@ def _identical(builder: Builder, left: Value, right: Value) -> Expr:
 
 def _refuse_own_equality(shape: Shape) -> None:
     if isinstance(shape, RecordShape | TupleShape):
-        refuse_own(shape.cls, "__eq__")
+        if not is_frozen_dataclass(shape.cls):
+            refuse_own(shape.cls, "__eq__")
         for field in shape.fields.values():
             _refuse_own_equality(field)
     elif isinstance(shape, MapShape | QueueShape):
         _refuse_own_equality(shape.item)
+    elif isinstance(shape, UnionShape):
+        for case in shape.cases:
+            _refuse_own_equality(case)
+
+
+def _equal_cases(builder: Builder, left: Value, right: Value) -> Expr:
+    """One of the two came out of a union."""
+    if isinstance(left, Group) and isinstance(right, Group) and left.cls is not right.cls:
+        variants.refuse_lookalike(left, right.cls, len(right.items))
+        return exprs.FALSE
+    return equal(builder, left, right)
 
 
 def equal(builder: Builder, left: Value, right: Value) -> Expr:
     with_none = is_none(left) or is_none(right)
+    if isinstance(left, Group | Variant) or isinstance(right, Group | Variant):
+        left, right = as_message(left), as_message(right)
+    if isinstance(left, Variant) or isinstance(right, Variant):
+        return variants.holds(left, lambda one: variants.holds(right, lambda other: _equal_cases(builder, one, other)))
     for side in (left, right):
-        refuse_own(_class_of(side), "__eq__", "__ne__")
+        if not is_frozen_dataclass(_class_of(side)):  # such a message has been vetted
+            refuse_own(_class_of(side), "__eq__", "__ne__")
         if isinstance(side, Place) and not with_none:
             _refuse_own_equality(side.shape)
         if _holds_change(side) and not with_none:
@@ -125,18 +166,29 @@ def equal(builder: Builder, left: Value, right: Value) -> Expr:
                 "a Change is compared, which ignores whether it is on", "Write `if CHANGE:` or bool(CHANGE)."
             )
     if isinstance(left, Static) and isinstance(right, Static) and NoResult not in (type(left), type(right)):
-        return _constant(_ask(lambda: bool(left.value == right.value), [left.value, right.value], "__eq__"))
+        one, other = left.value, right.value
+        return _constant(_ask(lambda: bool(one == other), [one, other], "__eq__"))
     if with_none:
         return _identical(builder, left, right)
+    if isinstance(left, Group) and isinstance(right, Group) and _differ_in_kind(left, right):
+        return exprs.FALSE
     if isinstance(left, Group) and isinstance(right, Group) and len(left.items) == len(right.items):
         return exprs.all_of([equal(builder, *pair) for pair in zip(left.items, right.items, strict=True)])
     if isinstance(left, Place) and isinstance(left.shape, SetShape) and is_empty_set(right):
         return exprs.negate(truth(builder, left))
     if set_algebra.are_sets(left, right):
-        return sets.are_equal(builder, *set_algebra.operands(builder, left, right))
+        left, right = set_algebra.operands(builder, left, right)
+        if left.shape != right.shape:
+            return exprs.all_of([set_algebra.is_subset(builder, *pair) for pair in ((left, right), (right, left))])
+        return sets.are_equal(builder, left, right)
     if isinstance(left, Place) and isinstance(right, Place) and left.shape == right.shape:
         return sets.are_equal(builder, left, right)
     return _equal_scalars(left, right)
+
+
+def _differ_in_kind(left: Group, right: Group) -> bool:
+    are_messages = is_message(left.cls) and is_message(right.cls)
+    return are_apart(left.cls, right.cls) or (are_messages and len(left.items) != len(right.items))
 
 
 def _equal_scalars(left: Value, right: Value) -> Expr:
@@ -153,7 +205,7 @@ def constant_items(value: Value, method: str) -> list[Value] | None:
     """The items of a collection whose length is known while lowering. Python would call `method` on it."""
     if isinstance(value, Group):
         refuse_own(value.cls, method)
-        return list(value.items)
+        return list(value.items) if issubclass(value.cls, tuple) else None
     held: Any = value.value if isinstance(value, Static) else None
     if not isinstance(held, tuple | list | set | frozenset | dict | range | EnumType):
         return None
@@ -189,7 +241,7 @@ def _either(builder: Builder, test: Expr, then: Value, otherwise: Value) -> Valu
 
 def contains(builder: Builder, collection: Value, item: Value) -> Expr:
     item = builder.name(item)
-    if isinstance(collection, Place) and isinstance(collection.shape, SetShape):
+    if sets.is_set(collection):
         return truth(builder, sets.contains(builder, collection, item))
     if isinstance(collection, Static) and isinstance(collection.value, EnumType) and sys.version_info < (3, 12):
         builder.member(item, domain_of(collection.value))  # anything else is a TypeError
@@ -235,9 +287,20 @@ def number(value: Value) -> Scalar:
     return as_scalar(value, int)
 
 
+def _are_classes(*sides: object) -> bool:
+    """Whether `|` makes a union of them, as for isinstance()."""
+    classes = [side for side in sides if side is not None]
+    return bool(classes) and all(
+        isinstance(cls, type | UnionType) and not own_method(type(cls), "__or__") for cls in classes
+    )
+
+
 def binary(builder: Builder, operator: ast.operator, left: Value, right: Value) -> Value:
     if set_algebra.are_sets(left, right):
         return set_algebra.combine(builder, operator, left, right)
+    if isinstance(operator, ast.BitOr) and isinstance(left, Static) and isinstance(right, Static):
+        if _are_classes(left.value, right.value):
+            return Static(left.value | right.value)
     if isinstance(operator, ast.FloorDiv | ast.Mod):
         return division.divide(builder, operator, left, right)
     return arithmetic(operator, left, right)
@@ -260,7 +323,10 @@ def arithmetic(operator: ast.operator, left: Value, right: Value) -> Value:
             "this arithmetic could leave 64 bits", "Use smaller constants, or give the fields smaller ranges."
         )
     magnitude = {"div": one.magnitude, "mod": other.magnitude}.get(name, magnitude)
-    return Static(result.value) if isinstance(result, Const) else Scalar(result, magnitude=magnitude)
+    if isinstance(result, Const):
+        return Static(result.value)
+    corners = [exprs.FOLD[name](a, b) for a in one.span for b in other.span if name not in ("div", "mod")]
+    return Scalar(result, magnitude=magnitude, ends=(min(corners), max(corners)) if corners else None)
 
 
 def in_place(builder: Builder, operator: ast.operator, left: Value, right: Value) -> Value:

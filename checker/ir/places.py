@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from checker.ir import exprs, sets
+from checker.ir import exprs, set_algebra, sets, value_sets, variants
 from checker.ir.builder import Builder, local_var
 from checker.ir.nodes import (
     Comparison,
@@ -22,7 +23,21 @@ from checker.ir.nodes import (
     code_of,
     type_of,
 )
-from checker.ir.values import Group, Place, Scalar, Static, Value, as_scalar, describe, is_empty_set
+from checker.ir.values import (
+    NONE,
+    Case,
+    Group,
+    Place,
+    Scalar,
+    Static,
+    Value,
+    Variant,
+    as_message,
+    as_scalar,
+    describe,
+    is_empty_set,
+    is_none,
+)
 from checker.language.errors import ModelError
 from checker.language.shapes import (
     BoolShape,
@@ -37,6 +52,8 @@ from checker.language.shapes import (
     Shape,
     TupleShape,
 )
+from checker.language.unions import TAG, UnionShape, View, slots_in
+from checker.language.value_sets import ValueSetShape, dimensions
 
 
 def allocate(shape: Shape, start: Any, storage: Storage, name: str = "", dims: tuple[Domain | int, ...] = ()) -> Tree:
@@ -50,7 +67,22 @@ def allocate(shape: Shape, start: Any, storage: Storage, name: str = "", dims: t
     if isinstance(shape, SetShape):
         return Var(name, BoolShape(), (*dims, shape.key), 0, storage)
     if isinstance(shape, MapShape):
-        return allocate(shape.item, shape.item.zero(), storage, name, (*dims, shape.key))
+        dim = shape.key if isinstance(shape.key, Domain) else len(shape.key)
+        return allocate(shape.item, shape.item.zero(), storage, name, (*dims, dim))
+    if isinstance(shape, ValueSetShape):
+        return {
+            title: Var(within(title), BoolShape(), (*dims, *map(_dim, dimensions(form))), 0, storage)
+            for title, form in shape.forms.items()
+        }
+    if isinstance(shape, UnionShape):
+        starts = {TAG: shape.code_of(start)}
+        if case := shape.case_of(type(start)):
+            own = leaves(allocate(case, start, storage))
+            starts |= {slot: var.start for slot, var in zip(slots_in(shape.view(case)), own, strict=True)}
+        return {
+            slot: Var(within(slot), held, dims, starts.get(slot, code_of(held, held.zero())), storage)
+            for slot, held in shape.slots.items()
+        }
     if isinstance(shape, QueueShape):
         slots = (*dims, slots_of(shape))
         return {
@@ -69,6 +101,21 @@ def allocate(shape: Shape, start: Any, storage: Storage, name: str = "", dims: t
         )
         for field, item in shape.fields.items()
     }
+
+
+def _dim(shape: ScalarShape) -> Domain | int:
+    return shape.domain if isinstance(shape, ChoiceShape) else len(shape.values())
+
+
+def viewed(tree: Tree, view: View | str) -> Tree:
+    """The slots of a union, as the fields of one of its classes."""
+    assert isinstance(tree, dict)
+    return tree[view] if isinstance(view, str) else {name: viewed(tree, part) for name, part in view.items()}
+
+
+def _as_case(place: Place, case: TupleShape) -> Place:
+    assert isinstance(place.shape, UnionShape)
+    return replace(place, shape=case, tree=viewed(place.tree, place.shape.view(case)))
 
 
 def slots_of(queue: QueueShape) -> int:
@@ -127,8 +174,9 @@ def load(builder: Builder, place: Place) -> Scalar:
         )
     may_be_none = isinstance(var.shape, ChoiceShape) and var.shape.optional
     temp = builder.let(Load(var, place.index, place.before), var.type, may_be_none)
-    magnitude = max(-shape.low, shape.high) if isinstance(shape, IntShape) else 1
-    return Scalar(temp, isinstance(shape, ChoiceShape) and shape.optional, magnitude)
+    if isinstance(shape, IntShape):
+        return Scalar(temp, magnitude=max(-shape.low, shape.high), ends=(shape.low, shape.high))
+    return Scalar(temp, isinstance(shape, ChoiceShape) and shape.optional)
 
 
 def read(builder: Builder, place: Place) -> Value:
@@ -137,7 +185,16 @@ def read(builder: Builder, place: Place) -> Value:
         return load(builder, place)
     if isinstance(place.shape, TupleShape):
         return Group(place.shape.cls, tuple(read(builder, field(place, name)) for name in place.shape.fields))
-    return place
+    return _read_union(builder, place, place.shape) if isinstance(place.shape, UnionShape) else place
+
+
+def _read_union(builder: Builder, place: Place, shape: UnionShape) -> Value:
+    values = [*(read(builder, _as_case(place, case)) for case in shape.cases), *[NONE] * shape.optional]
+    if shape.tag is None:
+        return values[0]
+    tag = load(builder, _part(place, TAG, shape.slots[TAG])).expr
+    tests = [builder.let(exprs.binary("eq", tag, Const(code, shape.tag)), bool) for code in range(len(values))]
+    return Variant(tuple(map(Case, tests, values)))
 
 
 def store(builder: Builder, var: Var, index: tuple[Expr, ...], value: Expr) -> None:
@@ -156,7 +213,14 @@ def _leaving(shape: IntShape) -> Halt:
 
 def assign(builder: Builder, place: Place, value: Value) -> None:
     shape = place.shape
-    if isinstance(shape, ScalarShape):
+    if value == place:  # as after `w.ready |= more`
+        return
+    value = variants.narrowed(builder, as_message(value) if shape.is_immutable else value)
+    if isinstance(value, Variant) and isinstance(shape, TupleShape | UnionShape):
+        _assign_variant(builder, place, value)
+    elif isinstance(shape, UnionShape) and _has_class(shape, value):
+        _assign_case(builder, place, shape, value)
+    elif isinstance(shape, ScalarShape):
         scalar = as_scalar(builder.name(value), type_of(shape))
         if isinstance(shape, IntShape):
             below = exprs.binary("lt", scalar.expr, exprs.integer(shape.low))
@@ -169,13 +233,44 @@ def assign(builder: Builder, place: Place, value: Value) -> None:
     elif isinstance(shape, TupleShape) and isinstance(value, Group) and value.cls is shape.cls:
         for name, item in zip(shape.fields, value.items, strict=True):
             assign(builder, field(place, name), item)
-    elif isinstance(shape, SetShape) and is_empty_set(value):
+    elif isinstance(shape, SetShape | ValueSetShape) and is_empty_set(value):
         clear(builder, place)
     elif isinstance(value, Place) and value.shape == shape:
         builder.stop_if(sets.has_none(builder, value), Halt.ERROR)
         copy_into(builder, place, value)
+    elif isinstance(shape, ValueSetShape) and set_algebra.are_sets(value):
+        value_sets.assign(builder, *set_algebra.operands(builder, place, value))
     else:
         raise ModelError(f"expected {shape}, but got {describe(value)}")
+
+
+def _has_class(shape: Shape, value: Value) -> bool:
+    if isinstance(shape, UnionShape):
+        return shape.optional if is_none(value) else any(_has_class(case, value) for case in shape.cases)
+    return isinstance(shape, TupleShape) and isinstance(value, Group) and value.cls is shape.cls
+
+
+def _assign_variant(builder: Builder, place: Place, value: Variant) -> None:
+    fitting = tuple(case for case in value.cases if _has_class(place.shape, case.value))
+    if not fitting:
+        raise ModelError(f"expected {place.shape}, but got {describe(value)}")
+    builder.stop_if(exprs.any_of(case.test for case in value.cases if case not in fitting), Halt.ERROR)
+    variants.for_each(builder, fitting, partial(assign, builder, place))
+
+
+def _assign_case(builder: Builder, place: Place, shape: UnionShape, value: Value) -> None:
+    """The slots that this class does not use are reset, so that equal messages have equal cells."""
+    assert isinstance(place.tree, dict)
+    case = shape.case_of(value.cls) if isinstance(value, Group) else None
+    used = {TAG, *slots_in(shape.view(case))} if case else {TAG}
+    if case:
+        assign(builder, _as_case(place, case), value)
+    for slot, var in place.tree.items():
+        assert isinstance(var, Var)
+        if slot == TAG:
+            store(builder, var, place.index, Const(shape.cases.index(case) if case else len(shape.cases), var.type))
+        elif slot not in used:
+            store(builder, var, place.index, Const(var.start, var.type))
 
 
 def copy_into(builder: Builder, target: Place, source: Place) -> None:

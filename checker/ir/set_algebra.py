@@ -4,10 +4,10 @@ import ast
 from collections.abc import Callable
 from functools import partial
 
-from checker.ir import exprs, generators, operators, places, sets
+from checker.ir import exprs, generators, operators, places, sets, value_sets
 from checker.ir.builder import Builder
 from checker.ir.nodes import Expr
-from checker.ir.values import Place, Static, Value, boolean, describe, scalar_type
+from checker.ir.values import Place, Static, Value, boolean, describe, is_none, scalar_type
 from checker.language.errors import ModelError
 from checker.language.shapes import BoolShape, Domain
 
@@ -48,7 +48,28 @@ def _placed(builder: Builder, value: Value, domain: Domain) -> Place:
     return result
 
 
+def _holds_values(value: Value) -> bool:
+    """Whether its members are messages, integers or bools."""
+    known = operators.constant_items(value, "__iter__") or []
+    are_values = (not is_none(member) and not isinstance(scalar_type(member), Domain) for member in known)
+    return value_sets.is_value_set(value) or any(are_values)
+
+
+def _value_set(builder: Builder, value: Value, other: Value) -> Place:
+    if value_sets.is_value_set(value):
+        return value
+    if not isinstance(value, Static):
+        raise ModelError(f"expected {describe(other)}, but got {describe(value)}")
+    known = sorted(operators.constant_items(value, "__iter__") or [], key=repr)
+    result = value_sets.of(builder, known) if known else value_sets.like(builder, _value_set(builder, other, value))
+    if type(value.value) is frozenset:
+        sets.freeze(builder, result)
+    return result
+
+
 def operands(builder: Builder, left: Value, right: Value) -> tuple[Place, Place]:
+    if _holds_values(left) or _holds_values(right):
+        return _value_set(builder, left, right), _value_set(builder, right, left)
     domain = _domain(left, right)
     return _placed(builder, left, domain), _placed(builder, right, domain)
 
@@ -57,6 +78,9 @@ def _apply(builder: Builder, operator: ast.operator, target: Place, other: Place
     """Only `^` reads the target, so that a loop which gathers sets into one keeps its symmetry."""
     if not isinstance(operator, _OPERATORS):
         raise ModelError(f"this operator does not work on {describe(target)}", "Sets have | & - ^.")
+    if value_sets.is_value_set(target):
+        value_sets.apply(builder, operator, target, other)
+        return
 
     def is_touched(is_in_other: Expr) -> Expr:
         return exprs.negate(is_in_other) if isinstance(operator, ast.BitAnd) else is_in_other
@@ -81,7 +105,12 @@ def _apply(builder: Builder, operator: ast.operator, target: Place, other: Place
 def combine(builder: Builder, operator: ast.operator, left: Value, right: Value) -> Place:
     """A new set, which is frozen if the left one is."""
     one, other = operands(builder, left, right)
-    result = one if is_constant(left) else sets.copy(builder, one)
+    if one.shape != other.shape and isinstance(operator, ast.BitOr | ast.BitXor):
+        result = value_sets.with_room_for_both(builder, one, other)
+        if not sets.is_mutable(builder, one):
+            sets.freeze(builder, result)
+    else:
+        result = one if is_constant(left) else sets.copy(builder, one)
     _apply(builder, operator, result, other)
     return result
 
@@ -98,6 +127,8 @@ def combine_in_place(builder: Builder, operator: ast.operator, left: Value, righ
 
 def _any_member(builder: Builder, left: Place, right: Place, is_in_right: bool) -> Expr:
     """Whether some member of the left set is in the right one, or some is not."""
+    if value_sets.is_value_set(left):
+        return value_sets.any_member(builder, left, right, is_in_right)
 
     def fits(in_left: Expr, in_right: Expr) -> Expr:
         return exprs.all_of([in_left, in_right if is_in_right else exprs.negate(in_right)])
@@ -133,6 +164,10 @@ def _update(operator: ast.operator, builder: Builder, target: Place, /, *argumen
 
 
 def _combined(operator: ast.operator, builder: Builder, receiver: Value, /, *arguments: "generators.Stream") -> Value:
+    if _holds_values(receiver) and arguments:
+        for argument in arguments:
+            receiver = combine(builder, operator, receiver, _as_set(argument))
+        return receiver
     if sets.is_set(receiver):
         result = sets.copy(builder, receiver)
     else:

@@ -2,11 +2,12 @@
 
 from typing import TypeGuard
 
-from checker.ir import exprs, places
+from checker.ir import exprs, places, value_sets
 from checker.ir.builder import Builder, LocalSet, local_var
 from checker.ir.nodes import Declare, Expr, Halt, Storage, Var
 from checker.ir.values import Place, Static, Value, as_scalar, boolean
 from checker.language.shapes import BoolShape, Domain, SetShape
+from checker.language.value_sets import ValueSetShape
 
 
 class NoneFound(Exception):
@@ -18,7 +19,7 @@ class _Frozen(LocalSet):
 
 
 def is_set(value: object) -> TypeGuard[Place]:
-    return isinstance(value, Place) and isinstance(value.shape, SetShape)
+    return isinstance(value, Place) and isinstance(value.shape, SetShape | ValueSetShape)
 
 
 def is_mutable(builder: Builder, value: object) -> bool:
@@ -26,8 +27,8 @@ def is_mutable(builder: Builder, value: object) -> bool:
 
 
 def freeze(builder: Builder, members: Place) -> None:
-    assert isinstance(members.tree, Var)
-    builder.local_sets[members.tree] = _Frozen(**vars(builder.local_sets[members.tree]))
+    first = next(places.leaves(members.tree))
+    builder.local_sets[first] = _Frozen(**vars(builder.local_sets[first]))
 
 
 def allocate(builder: Builder, domain: Domain) -> tuple[Place, list[Declare]]:
@@ -46,7 +47,7 @@ def new(builder: Builder, domain: Domain) -> Place:
 
 
 def _local(builder: Builder, members: Place) -> LocalSet | None:
-    return builder.local_sets.get(members.tree) if isinstance(members.tree, Var) else None
+    return builder.local_sets.get(next(places.leaves(members.tree)))
 
 
 def domain_of_set(members: Place) -> Domain:
@@ -83,6 +84,8 @@ def _is_none(builder: Builder, members: Place, member: Value) -> Expr:
 
 
 def contains(builder: Builder, members: Place, member: Value) -> Value:
+    if value_sets.is_value_set(members):
+        return value_sets.contains(builder, members, member)
     return builder.choose(
         _is_none(builder, members, member),
         lambda: boolean(has_none(builder, members)),
@@ -91,12 +94,18 @@ def contains(builder: Builder, members: Place, member: Value) -> Value:
 
 
 def add(builder: Builder, members: Place, member: Value) -> None:
+    if value_sets.is_value_set(members):
+        value_sets.add(builder, members, member)
+        return
     is_none = _is_none(builder, members, member) if _local(builder, members) else exprs.FALSE
     set_none(builder, members, is_none, True)
     builder.when(exprs.negate(is_none), lambda: places.assign(builder, _flag(builder, members, member), Static(True)))
 
 
 def discard(builder: Builder, members: Place, member: Value) -> None:
+    if value_sets.is_value_set(members):
+        value_sets.discard(builder, members, member)
+        return
     is_none = _is_none(builder, members, member)
     if is_none != exprs.FALSE:
         set_none(builder, members, exprs.all_of([is_none, has_none(builder, members)]), False)
@@ -114,7 +123,9 @@ def clear(builder: Builder, members: Place) -> None:
 
 
 def copy(builder: Builder, members: Place) -> Place:
-    local = new(builder, domain_of_set(members))
+    local = (
+        value_sets.like(builder, members) if value_sets.is_value_set(members) else new(builder, domain_of_set(members))
+    )
     set_none(builder, local, has_none(builder, members), True)
     places.copy_into(builder, local, members)
     if not is_mutable(builder, members):

@@ -2,16 +2,33 @@
 
 import ast
 from collections.abc import Callable, Sequence
-from typing import get_args, get_origin
+from functools import partial
+from typing import NamedTuple, TypeGuard, get_args, get_origin
 
-from checker.ir import calls, expressions, exprs, loops, notes, operators, places, sets
+from checker.ir import (
+    calls,
+    expressions,
+    exprs,
+    inferring,
+    loops,
+    notes,
+    operators,
+    patterns,
+    places,
+    queues,
+    sets,
+    value_sets,
+    variants,
+)
 from checker.ir.frame import Frame
 from checker.ir.nodes import Branch, Const, Expr
-from checker.ir.values import NONE, Binding, Carried, Group, Place, Static, Value, boolean, describe, is_empty_set
-from checker.language.annotations import domain_of
+from checker.ir.values import NONE, Binding, Carried, Group, Place, Static, Value, Variant, describe, is_empty_set
+from checker.language.annotations import domain_of, shape_of
 from checker.language.errors import ModelError
 from checker.language.hooks import closure_of
-from checker.language.shapes import IntShape, RecordShape
+from checker.language.messages import leaving_classes_alone
+from checker.language.shapes import IntShape, QueueShape, RecordShape
+from checker.language.value_sets import ValueSetShape
 
 _ADVICE = {
     ast.While: "A `while` loop has no bound. Use `for` over a Sort, an Enum or range(), or take one step a turn.",
@@ -20,7 +37,6 @@ _ADVICE = {
     ast.Global: "Keep everything that changes in the state.",
     ast.Nonlocal: "Keep everything that changes in the state.",
     ast.FunctionDef: "Define the function outside this one.",
-    ast.Delete: "A dict always has every key. Assign None, or use a set.",
     ast.Import: "Import at the top of the file.",
     ast.ImportFrom: "Import at the top of the file.",
     ast.For: "A `for` loop cannot have an `else`. Set a flag instead.",
@@ -58,17 +74,21 @@ def _run(frame: Frame, node: ast.stmt) -> None:
             else:
                 frame.set(name, operators.in_place(builder, operator, frame.get(name), amount))
         case ast.AugAssign(target, operator, value):
-            place = _target(frame, target)
-            old = places.read(builder, place)
-            places.assign(
-                builder, place, operators.in_place(builder, operator, old, expressions.evaluate(frame, value))
-            )
+            read, write = _target(frame, target)
+            write(operators.in_place(builder, operator, read(), expressions.evaluate(frame, value)))
+        case ast.Delete(targets):
+            for target in targets:
+                owner = expressions.evaluate(frame, target.value) if isinstance(target, ast.Subscript) else NONE
+                if not (isinstance(target, ast.Subscript) and _is_queue(owner)):
+                    advice = "`del` takes an item of a queue. A dict always has every key: assign None, or use a set."
+                    raise expressions.unsupported(node, advice)
+                queues.delete(builder, owner, expressions.evaluate(frame, target.slice))
         case ast.If(test, then, otherwise):
             condition = expressions.condition(frame, test)
             builder.branches.update(_ways_out(frame, node, condition))
             branch(frame, condition, lambda: run(frame, then), lambda: run(frame, otherwise))
         case ast.Match(subject, cases):
-            _match(frame, builder.name(expressions.evaluate(frame, subject)), cases)
+            patterns.lower(frame, builder.name(expressions.evaluate(frame, subject)), cases)
         case ast.For(target, source, body, []):
             loops.statement(frame, target, source, body)
         case ast.Return(value):
@@ -108,6 +128,8 @@ def bind(frame: Frame, target: ast.expr, value: Value) -> None:
     if isinstance(target, ast.Name):
         frame.set(target.id, value)
     elif isinstance(target, ast.Tuple):
+        if isinstance(value := variants.present(frame.builder, value), Variant):
+            raise ModelError(f"cannot unpack {describe(value)}", "Take it apart with `match`.")
         is_tuple = isinstance(value, Group) or (isinstance(value, Static) and isinstance(value.value, tuple))
         items = operators.constant_items(value, "__iter__") if is_tuple else None
         if items is None or len(items) != len(target.elts):
@@ -115,19 +137,34 @@ def bind(frame: Frame, target: ast.expr, value: Value) -> None:
         for part, item in zip(target.elts, items, strict=True):
             bind(frame, part, item)
     else:
-        places.assign(frame.builder, _target(frame, target), value)
+        _target(frame, target).write(value)
 
 
-def _target(frame: Frame, node: ast.expr) -> Place:
+class _Target(NamedTuple):
+    read: Callable[[], Value]
+    write: Callable[[Value], None]
+
+
+def _is_queue(value: Value) -> TypeGuard[Place]:
+    return isinstance(value, Place) and isinstance(value.shape, QueueShape)
+
+
+def _target(frame: Frame, node: ast.expr) -> _Target:
+    builder = frame.builder
     if not isinstance(node, ast.Attribute | ast.Subscript):
         raise expressions.unsupported(node)
     owner = expressions.evaluate(frame, node.value)
     if isinstance(node, ast.Subscript):
-        return expressions.item_place(frame.builder, owner, expressions.evaluate(frame, node.slice))
-    if not (isinstance(owner, Place) and isinstance(owner.shape, RecordShape)):
+        key = builder.name(expressions.evaluate(frame, node.slice))
+        if _is_queue(owner):
+            return _Target(partial(queues.item, builder, owner, key), partial(queues.replace, builder, owner, key))
+        place = expressions.item_place(builder, owner, key)
+    elif isinstance(owner, Place) and isinstance(owner.shape, RecordShape):
+        place = places.field(owner, node.attr)
+    else:
         advice = "Only the fields of a Record can change. For a NamedTuple, use _replace()."
         raise ModelError(f"cannot assign to an attribute of {describe(owner)}", advice)
-    return places.field(owner, node.attr)
+    return _Target(partial(places.read, builder, place), partial(places.assign, builder, place))
 
 
 def _typed_set(frame: Frame, annotation: ast.expr) -> Value:
@@ -138,33 +175,9 @@ def _typed_set(frame: Frame, annotation: ast.expr) -> Value:
         raise ModelError(f"cannot read the annotation: {error}") from None
     if get_origin(hint) is not set:
         raise ModelError("this set has no member type", "Write, for example, `found: set[Pod] = set()`.")
+    with leaving_classes_alone():  # CPython never reads a local's annotation
+        shape = shape_of(hint, "a local")
+    if isinstance(shape, ValueSetShape):
+        inferring.refuse_lookalikes_in(shape.item)
+        return value_sets.new(frame.builder, shape.item)
     return sets.new(frame.builder, domain_of(get_args(hint)[0]))
-
-
-def _match(frame: Frame, subject: Value, cases: Sequence[ast.match_case]) -> None:
-    if not cases:
-        return
-    case, builder = cases[0], frame.builder
-    test = _matches(frame, subject, case.pattern)
-    if guard := case.guard:
-        guarded = builder.choose(
-            test, lambda: boolean(expressions.condition(frame, guard)), lambda: boolean(exprs.FALSE)
-        )
-        test = operators.truth(builder, guarded)
-    branch(frame, test, lambda: run(frame, case.body), lambda: _match(frame, subject, cases[1:]))
-
-
-def _matches(frame: Frame, subject: Value, pattern: ast.pattern) -> Expr:
-    match pattern:
-        case ast.MatchValue(value):
-            with frame.at(value):
-                return operators.equal(frame.builder, subject, expressions.evaluate(frame, value))
-        case ast.MatchSingleton(constant):
-            return operators.compare(
-                frame.builder, ast.Is(), subject, expressions.evaluate(frame, ast.Constant(constant))
-            )
-        case ast.MatchOr(patterns):
-            return exprs.any_of([_matches(frame, subject, option) for option in patterns])
-        case ast.MatchAs(None, None):
-            return exprs.TRUE
-    raise expressions.unsupported(pattern, "A `case` takes constants, joined by |, or `_`.")

@@ -7,6 +7,8 @@ from checker.ir import exprs
 from checker.ir.nodes import Const, Expr, Tree, Type
 from checker.language.annotations import domain_of, is_domain
 from checker.language.errors import ModelError
+from checker.language.hooks import refuse_unless_plain
+from checker.language.messages import field_names, is_frozen_dataclass
 from checker.language.shapes import Domain, Shape
 
 
@@ -30,6 +32,14 @@ class Scalar:
     optional: bool = False
     magnitude: int = 1  # bounds an integer's absolute value
     among: frozenset[int] | None = None  # its possible values, if it is one of a few constants
+    ends: tuple[int, int] | None = None  # an integer's least and greatest value, if known better than by `magnitude`
+
+    @property
+    def span(self) -> tuple[int, int]:
+        if self.possible:
+            return min(self.possible), max(self.possible)
+        low, high = self.ends or (-self.magnitude, self.magnitude)
+        return max(low, -self.magnitude), min(high, self.magnitude)
 
     @property
     def possible(self) -> frozenset[int] | None:
@@ -38,10 +48,22 @@ class Scalar:
 
 @dataclass(frozen=True)
 class Group:
-    """A tuple or a NamedTuple."""
+    """A tuple, a NamedTuple or a frozen dataclass."""
 
     cls: Any
     items: tuple["Value", ...]
+
+
+class Case(NamedTuple):
+    test: Expr
+    value: "Value"
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A message of one of several classes, or None. Exactly one test is true, and only that case's items are valid."""
+
+    cases: tuple[Case, ...]
 
 
 @dataclass(frozen=True)
@@ -77,7 +99,7 @@ class NoSuchName(ModelError):
     """Not a limit of the language: CPython would not find the name either."""
 
 
-Value = Static | Scalar | Group | Place | Method
+Value = Static | Scalar | Group | Variant | Place | Method
 Binding = Value | Carried | Unusable
 NONE = Static(None)
 
@@ -87,6 +109,19 @@ def wrap(constant: Any) -> Value:
     if isinstance(constant, tuple) and not is_domain(type(constant)) and not getattr(constant, "__dict__", None):
         return Group(type(constant), tuple(map(wrap, tuple.__iter__(constant))))
     return Static(constant)
+
+
+def as_message(value: Value) -> Value:
+    """A constant of a frozen dataclass is taken apart only where it is used as a message."""
+    held = value.value if isinstance(value, Static) else None
+    if not is_frozen_dataclass(type(held)) or is_domain(type(held)) or type(held).__module__.startswith("checker."):
+        return value
+    refuse_unless_plain(type(held))
+    return Group(type(held), tuple(wrap(getattr(held, name)) for name in field_names(type(held))))
+
+
+def cases_of(value: Value) -> tuple[Case, ...]:
+    return value.cases if isinstance(value, Variant) else (Case(exprs.TRUE, value),)
 
 
 def boolean(expr: Expr) -> Value:
@@ -149,4 +184,8 @@ def describe(value: Binding) -> str:
         return type_name(value.expr.type) + (" | None" if value.optional else "")
     if isinstance(value, Place):
         return str(value.shape)
-    return str(value.cls.__name__) if isinstance(value, Group) else "a method"
+    if isinstance(value, Variant):
+        return " | ".join(describe(case.value) for case in value.cases)
+    if isinstance(value, Group):
+        return str(value.cls.__name__)
+    return "a view or a range" if isinstance(value, Method) and type(value) is not Method else "a method"

@@ -4,14 +4,16 @@ import inspect
 import itertools
 import re
 import types
+from contextvars import ContextVar
 from enum import Enum, Flag
 from typing import Annotated, Any, ClassVar, Union, get_args, get_origin, get_type_hints
 
-from checker.language.config import active, fixing_sizes, size
+from checker.language.config import active, fixing_sizes, setting, size
 from checker.language.effects import BoundExceeded, Disabled
 from checker.language.errors import ModelError, Site, UsageError
-from checker.language.hooks import own_method, refuse_own, run_once
+from checker.language.hooks import own_method, refuse_own, refuse_unless_plain, run_once
 from checker.language.markers import Capacity, Embedded, Queue, Range, Sort, Transient
+from checker.language.messages import field_defaults, field_names, is_message, is_named_tuple, keep_apart
 from checker.language.shapes import (
     BoolShape,
     ChoiceShape,
@@ -21,26 +23,25 @@ from checker.language.shapes import (
     QueueShape,
     Record,
     RecordShape,
-    ScalarShape,
     SetShape,
     Shape,
+    Span,
     TupleShape,
 )
+from checker.language.unions import UnionShape, parts_of, tag_enum
+from checker.language.value_sets import MAX_VALUES, ValueSetShape, count_values
 
 INT_LIMIT = 2**31 - 1
 MAX_MEMBERS = 1_000
+_being_read = ContextVar[tuple[type, ...]]("being_read", default=())
 _TYPES = (
     "Use bool, an Enum, a Sort, either of those `| None`, Annotated[int, Range(...)], a NamedTuple, "
-    "a Record, set[...], dict[...] or Annotated[Queue[...], Capacity(...)]."
+    "a frozen dataclass, a union of those two, a Record, set[...], dict[...] or Annotated[Queue[...], Capacity(...)]."
 )
 
 
 def is_domain(cls: object) -> bool:
     return isinstance(cls, type) and issubclass(cls, Enum | Sort) and not issubclass(cls, Flag)
-
-
-def is_named_tuple(cls: object) -> bool:
-    return isinstance(cls, type) and issubclass(cls, tuple) and hasattr(cls, "_fields")
 
 
 def is_tuple_field(cls: Any, name: str) -> bool:
@@ -118,38 +119,109 @@ def shape_of(hint: Any, name: str) -> Shape:
     if is_domain(hint):
         return ChoiceShape(domain_of(hint))
     if origin in (Union, types.UnionType):
-        others = [argument for argument in arguments if argument is not type(None)]
-        if len(others) != 1 or not is_domain(others[0]):
-            raise ModelError(
-                f"{_show(hint)} is not supported", "Only an Enum or a Sort can be `| None`. Add a bool field instead."
-            )
-        return ChoiceShape(domain_of(others[0]), optional=True)
+        return _union_shape(hint, name)
     if origin is set:
-        return SetShape(domain_of(arguments[0]))
+        return _set_shape(arguments[0], name)
     if origin is dict and len(arguments) == 2:
-        return MapShape(domain_of(arguments[0]), _with_zero(shape_of(arguments[1], name)))
+        return MapShape(_keys(arguments[0], name), _with_zero(shape_of(arguments[1], name)))
     if origin is Queue:
         capacity = _marker(markers, Capacity, "a queue needs a capacity", "Annotated[Queue[Event], Capacity(3)]")
         return QueueShape(_bounded(name, 0, capacity.limit, capacity.blocks), _immutable(arguments[0], name))
-    if is_named_tuple(hint):
-        return _tuple_shape(hint, name)
+    if is_message(hint):
+        message = _tuple_shape(hint, name)
+        return message if is_named_tuple(hint) else union_of((message,), optional=False)
     if isinstance(hint, type) and issubclass(hint, Record):
         return record_shape(hint)
     raise ModelError(f"the type {_show(hint)} is not supported", _TYPES)
 
 
+def _union_shape(hint: Any, name: str) -> Shape:
+    classes = [argument for argument in get_args(hint) if argument is not type(None)]
+    if len(classes) == 1 and is_domain(classes[0]):
+        return ChoiceShape(domain_of(classes[0]), optional=True)
+    if any(is_domain(cls) or not is_message(cls) for cls in classes):
+        advice = (
+            "A union is of NamedTuples or frozen dataclasses. Besides those, only an Enum or a Sort can be `| None`. "
+            "Add a bool field instead."
+        )
+        raise ModelError(f"{_show(hint)} is not supported", advice)
+    if len({cls.__name__ for cls in classes}) < len(classes):
+        raise ModelError(f"two classes in {_show(hint)} have one name", "Rename one: traces show them by name.")
+    shape = union_of(tuple(_tuple_shape(cls, name) for cls in classes), len(classes) < len(get_args(hint)))
+    _refuse_own_equality(shape)
+    if len(classes) > 1:
+        keep_apart(classes)
+    return shape
+
+
+def union_of(cases: tuple[TupleShape, ...], optional: bool) -> UnionShape:
+    has_tag = bool(cases) and len(cases) + optional > 1
+    return UnionShape(cases, optional, domain_of(tag_enum(tuple(map(str, cases)))) if has_tag else None)
+
+
+def _refuse_own_equality(shape: Shape) -> None:
+    for part in parts_of(shape):
+        if isinstance(part, TupleShape) and is_named_tuple(part.cls):
+            try:
+                refuse_own(part.cls, "__eq__", "__ne__", "__hash__")
+            except ModelError as error:
+                raise error._at(_field_site(part.cls, None)) from None
+
+
+def _set_shape(hint: Any, name: str) -> Shape:
+    if is_domain(hint):
+        return SetShape(domain_of(hint))
+    item = shape_of(hint, name)
+    if not isinstance(item, BoolShape | IntShape | TupleShape | UnionShape) or getattr(item, "optional", False):
+        advice = "Its members are of an Enum or a Sort, or are bounded integers, bools or messages, and never None."
+        raise ModelError(f"a set cannot hold {item}", advice)
+    return value_set_of(item)
+
+
+def value_set_of(item: Shape) -> ValueSetShape:
+    _refuse_own_equality(item)
+    if (count := count_values(item)) > MAX_VALUES:
+        problem = f"a set[{item}] has {count:,} possible members here, and the limit is {MAX_VALUES:,}"
+        raise ModelError(problem, "Use smaller sizes or ranges, fewer fields, or a Queue.")
+    _fix_sizes(item)
+    return ValueSetShape(union_of((item,), optional=False) if isinstance(item, TupleShape) else item)
+
+
+def _keys(hint: Any, name: str) -> Domain | Span:
+    if is_domain(hint):
+        return domain_of(hint)
+    if hint in (bool, int) or get_origin(hint) is Annotated:
+        if isinstance(key := shape_of(hint, name), BoolShape | IntShape):
+            if (count := count_values(key)) > MAX_MEMBERS:
+                raise ModelError(f"{name} has {count:,} keys, and the limit is {MAX_MEMBERS:,}", "Use a smaller Range.")
+            _fix_sizes(key)
+            return Span(key)
+    raise ModelError(f"{_show(hint)} is not an Enum or a Sort", "A key is one of those, a bounded integer or a bool.")
+
+
+def _fix_sizes(key: Shape) -> None:
+    """There is a cell for each integer, so no proof may leave their number open."""
+    active().fixed_sizes.update(p.size_name for p in parts_of(key) if isinstance(p, IntShape) and p.size_name)
+
+
 def _tuple_shape(cls: Any, name: str) -> TupleShape:
-    hints = {field: hint for field, hint in hints_of(cls).items() if field in cls._fields}
+    hints = hints_of(cls)
     try:
-        refuse_own(cls, "__new__", "__iter__", "__getattribute__")
-        for field in cls._fields:
-            if field not in hints or not is_tuple_field(cls, field):
-                problem = f"{cls.__name__}.{field} is not a plain field with a type"
-                raise ModelError(problem, "Declare it once, in a class that derives from typing.NamedTuple.")
+        if cls in _being_read.get():
+            raise ModelError(f"{cls.__name__} contains itself", "A state is finite: refer to things by a Sort.")
+        if is_named_tuple(cls):
+            refuse_own(cls, "__new__", "__iter__", "__getattribute__")
+            for field in cls._fields:
+                if field not in hints or not is_tuple_field(cls, field):
+                    problem = f"{cls.__name__}.{field} is not a plain field with a type"
+                    raise ModelError(problem, "Declare it once, in a class that derives from typing.NamedTuple.")
+        else:
+            refuse_unless_plain(cls)
     except ModelError as error:
         raise error._at(_field_site(cls, None)) from None
-    fields = {field: _immutable(hints[field], f"{name}.{field}") for field in cls._fields}
-    for field, default in cls._field_defaults.items():
+    with setting(_being_read, (*_being_read.get(), cls)):
+        fields = {field: _immutable(hints[field], f"{name}.{field}") for field in field_names(cls)}
+    for field, default in field_defaults(cls).items():
         try:
             fields[field].assign(None, default)
         except (BoundExceeded, Disabled):
@@ -190,10 +262,12 @@ def _read_record(cls: type[Record]) -> RecordShape:
     shape = RecordShape(cls, {}, defaults, marked(Transient), marked(Embedded))
     for name, hint in hints.items():
         try:
-            field = shape.fields[name] = _with_zero(shape_of(hint, name))
+            field = shape.fields[name] = shape_of(hint, name)
+            if not (name in defaults and isinstance(field, UnionShape)):
+                _with_zero(field)
             if name in shape.embedded and not isinstance(field, RecordShape):
                 raise ModelError("only a Record can be Embedded")
-            if name in defaults and not isinstance(field, ScalarShape | TupleShape):
+            if name in defaults and not field.is_immutable:
                 raise ModelError(f"a {field} cannot have a default", "Fill it in `@spec.initial`.")
             if name in defaults:
                 shape.start(name)
@@ -222,7 +296,7 @@ def _bounded(name: str, low: int, high: int | str, blocks: bool) -> IntShape:
 
 def _immutable(hint: Any, name: str) -> Shape:
     shape = shape_of(hint, name)
-    if not isinstance(shape, ScalarShape | TupleShape):
+    if not shape.is_immutable:
         raise ModelError(f"a queue or a NamedTuple cannot hold a {shape}", "Use a NamedTuple of plain values.")
     return shape
 
@@ -234,6 +308,12 @@ def _with_zero(shape: Shape) -> Shape:
     if isinstance(shape, TupleShape):
         for field in shape.fields.values():
             _with_zero(field)
+    if isinstance(shape, UnionShape) and not shape.optional:
+        try:
+            _with_zero(shape.cases[0])
+        except ModelError:
+            advice = f"Make it `{shape} | None`, or put first a class that names no member of a sort."
+            raise ModelError(f"a field of type {shape} has no start value", advice) from None
     return shape
 
 

@@ -63,7 +63,7 @@ _is_fixing = ContextVar("is_fixing", default=False)
 
 
 @contextmanager
-def _setting(variable: ContextVar[Any], value: object) -> Iterator[None]:
+def setting(variable: ContextVar[Any], value: object) -> Iterator[None]:
     token = variable.set(value)
     try:
         yield
@@ -73,11 +73,11 @@ def _setting(variable: ContextVar[Any], value: object) -> Iterator[None]:
 
 def fixing_sizes() -> AbstractContextManager[None]:
     """A size that is read inside is built into the model, so no proof may leave it open."""
-    return _setting(_is_fixing, True)
+    return setting(_is_fixing, True)
 
 
 def outside_any_run() -> AbstractContextManager[None]:
-    return _setting(_active, None)
+    return setting(_active, None)
 
 
 def active() -> Config:

@@ -1,5 +1,6 @@
 """Finds the user's code that Python runs unasked: special methods, descriptors and callbacks."""
 
+import dataclasses
 import inspect
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property, partial, partialmethod
@@ -8,6 +9,7 @@ from typing import Any, TypeVar
 
 from checker.language.config import fixing_sizes
 from checker.language.errors import ModelError, Site, raised_in_model
+from checker.language.messages import is_frozen_dataclass, is_our_comparison
 
 T = TypeVar("T")
 _HEAP_TYPE = 1 << 9  # the flag of a class that is not built into the interpreter
@@ -19,11 +21,40 @@ def own_method(cls: type, name: str) -> Any:
     """What a user's class puts in the place of a method whose meaning is known, or None."""
     for base in cls.__mro__:
         if name in vars(base):
-            is_generated = name in _NAMED_TUPLE_METHODS and "_fields" in vars(base)
-            if is_generated or not base.__flags__ & _HEAP_TYPE or base.__module__.partition(".")[0] in _KNOWN_PACKAGES:
+            if (
+                _is_generated(base, name)
+                or not base.__flags__ & _HEAP_TYPE
+                or base.__module__.partition(".")[0] in _KNOWN_PACKAGES
+            ):
                 return None
             return vars(base)[name] or NotImplemented  # a class switches a method off with None
     return None
+
+
+def _is_generated(cls: type, name: str) -> bool:
+    return is_our_comparison(vars(cls)[name]) or (name in _NAMED_TUPLE_METHODS and "_fields" in vars(cls))
+
+
+def refuse_unless_plain(cls: Any) -> None:
+    """A message is made of its fields, and compared by them, with no code of the user's in between."""
+    refuse_own(type(cls), "__call__")
+    if not is_frozen_dataclass(cls):
+        refuse_own(cls, "__new__", "__init__")
+        return
+    refuse_own(cls, "__new__", "__post_init__", "__getattribute__", "__ne__")
+    for name in ("__init__", "__eq__", "__hash__"):
+        # What @dataclass writes has no file.
+        if name not in vars(cls) or getattr(vars(cls)[name], "__code__", own_method.__code__).co_filename != "<string>":
+            problem = f"{cls.__name__} does not have the {name} that @dataclass writes"
+            raise ModelError(problem, "Give the class itself `@dataclass(frozen=True)`, and no method of that name.")
+    names = [field.name for field in dataclasses.fields(cls)]
+    for field in dataclasses.fields(cls):
+        if not (field.init and field.compare) or field.default_factory is not dataclasses.MISSING:
+            raise ModelError(
+                f"{cls.__name__}.{field.name} is not a plain field", "Give it a type, and at most a default."
+            )
+    if set(inspect.signature(cls).parameters) != set(names):
+        raise ModelError(f"{cls.__name__} takes an argument that is not a field", "Remove the InitVar.")
 
 
 def refuse_own(cls: type, *names: str) -> None:

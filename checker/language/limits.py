@@ -14,6 +14,8 @@ from checker.language.shapes import (
     Shape,
     TupleShape,
 )
+from checker.language.unions import UnionShape
+from checker.language.value_sets import ValueSetShape, count_values
 
 MAX_STATE_BYTES = 2048
 MAX_ARGUMENT_LISTS = 200_000
@@ -38,6 +40,10 @@ def _bits(shape: Shape) -> int:
         return max(1, (_values(shape) - 1).bit_length())
     if isinstance(shape, SetShape):
         return len(shape.key)
+    if isinstance(shape, ValueSetShape):
+        return count_values(shape.item)
+    if isinstance(shape, UnionShape):
+        return sum(map(_bits, shape.slots.values()))
     if isinstance(shape, MapShape):
         return len(shape.key) * _bits(shape.item)
     if isinstance(shape, QueueShape):
@@ -50,8 +56,11 @@ def _parts(shape: Shape) -> Iterator[Shape]:
     yield shape
     if isinstance(shape, QueueShape):
         yield shape.length
-    if isinstance(shape, MapShape | QueueShape):
+    if isinstance(shape, MapShape | QueueShape | ValueSetShape):
         yield from _parts(shape.item)
+    elif isinstance(shape, UnionShape):
+        for case in shape.cases:
+            yield from _parts(case)
     elif isinstance(shape, RecordShape | TupleShape):
         for field in shape.fields.values():
             yield from _parts(field)

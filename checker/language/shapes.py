@@ -5,7 +5,8 @@ an object, so a state is a tree and means the same as its flat form in the engin
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from collections.abc import Set as AbstractSet
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING, Any, Self
 from checker.language.effects import leave_bound
 from checker.language.errors import ModelError, suggest
 from checker.language.markers import Queue, Sort
+from checker.language.messages import field_defaults
 
 
 class Shape(ABC):
@@ -134,7 +136,7 @@ def label(member: object) -> str:
     """How a member of an enum or a sort is written in traces."""
     if isinstance(member, Enum):
         return member._value_ if isinstance(member._value_, str) else member._name_
-    return str(member)
+    return str(member).lower() if isinstance(member, bool) else str(member)
 
 
 @dataclass(frozen=True)
@@ -162,22 +164,27 @@ class ChoiceShape(ScalarShape):
 
 @dataclass(frozen=True)
 class TupleShape(Shape):
-    """A NamedTuple: an immutable value, such as a message."""
+    """A NamedTuple or a frozen dataclass: an immutable value, such as a message."""
 
     is_immutable = True
 
     cls: Any
     fields: dict[str, Shape]
+    # Whether the fields fit certain values and not their annotations, so that the defaults may not fit.
+    is_inferred: bool = False
+
+    def make(self, items: Iterable[Any]) -> Any:
+        return self.cls(**dict(zip(self.fields, items, strict=True)))
 
     def zero(self) -> Any:
-        defaults = self.cls._field_defaults
-        return self.cls(*(defaults.get(name, shape.zero()) for name, shape in self.fields.items()))
+        defaults = {} if self.is_inferred else field_defaults(self.cls)
+        return self.make(defaults.get(name, shape.zero()) for name, shape in self.fields.items())
 
     def assign(self, current: Any, value: Any) -> Any:
         if type(value) is not self.cls:
             raise self._refuse(value)
-        for shape, item in zip(self.fields.values(), value, strict=True):
-            shape.assign(None, item)
+        for name, shape in self.fields.items():
+            shape.assign(None, getattr(value, name))
         return value
 
     def to_json(self, value: Any) -> Any:
@@ -187,9 +194,31 @@ class TupleShape(Shape):
         return str(self.cls.__name__)
 
 
-class _Set(set[Any]):
-    """Iterates in the members' own order, as the engines do."""
+class CheckedSet(set[Any]):
+    """A set in a record. It iterates in the order in which the engines do, and takes a member only through `add`."""
 
+    def become(self, members: Iterable[Any]) -> Self:
+        kept = list(members)
+        self.clear()
+        self.update(kept)
+        return self
+
+    def update(self, *others: Iterable[Any]) -> None:
+        for other in others:
+            for member in other:
+                self.add(member)
+
+    def symmetric_difference_update(self, other: Iterable[Any]) -> None:
+        self.become(self.symmetric_difference(other))
+
+    def __ior__(self, other: AbstractSet[Any]) -> Self:  # type: ignore[misc]
+        return self.become(self | other)
+
+    def __ixor__(self, other: AbstractSet[Any]) -> Self:  # type: ignore[misc]
+        return self.become(self ^ other)
+
+
+class _Set(CheckedSet):
     members: tuple[Any, ...]
 
     def __iter__(self) -> Iterator[Any]:
@@ -216,11 +245,7 @@ class SetShape(Shape):
     def assign(self, current: Any, value: Any) -> Any:
         if not isinstance(value, set | frozenset):
             raise self._refuse(value)
-        members = list(value)
-        current.clear()
-        for member in members:
-            current.add(member)
-        return current
+        return current.become(value)
 
     def to_json(self, value: Any) -> Any:
         return [label(member) for member in value] if value else []
@@ -239,8 +264,25 @@ class _Map(dict[Any, Any]):
 
 
 @dataclass(frozen=True)
+class Span:
+    """The keys of a dict that are integers or bools. The engines number them from 0."""
+
+    shape: IntShape | BoolShape
+
+    @cached_property
+    def members(self) -> tuple[Any, ...]:
+        return self.shape.values()
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    def __str__(self) -> str:
+        return str(self.shape)
+
+
+@dataclass(frozen=True)
 class MapShape(Shape):
-    key: Domain
+    key: Domain | Span
     item: Shape
 
     def zero(self) -> Any:

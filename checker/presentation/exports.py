@@ -10,6 +10,8 @@ from checker.language.errors import printable
 from checker.language.shapes import ChoiceShape, IntShape, QueueShape, SetShape
 from checker.language.starts import INITIAL
 from checker.language.system import Move, System
+from checker.language.unions import UnionShape
+from checker.language.value_sets import ValueSetShape
 from checker.presentation import columns, wording
 from checker.presentation.rendering import MARK
 from checker.results.verdicts import Trace
@@ -67,16 +69,33 @@ def _action_taken(system: System, move: Move) -> dict[str, Any]:
 
 def _itf_value(schema: Schema, value: Any, absent: object) -> Any:
     if isinstance(schema, Keyed):
-        return {"#map": [[key, _itf_value(schema[key], item, absent)] for key, item in value.items()]}
+        return {"#map": [[_itf_key(schema, key), _itf_value(schema[key], item, absent)] for key, item in value.items()]}
     if isinstance(schema, dict):
         return {name: _itf_value(schema[name], item, absent) for name, item in value.items()}
     if isinstance(schema, SetShape):
         return {"#set": value}
+    if isinstance(schema, ValueSetShape):
+        return {"#set": [_itf_value(schema.item, item, absent) for item in value]}
+    if isinstance(schema, UnionShape):
+        return absent if value is None else _itf_message(schema, value, absent)
     if isinstance(schema, QueueShape):
         return [_itf_value(schema_of(schema.item), item, absent) for item in value]
     if isinstance(schema, ChoiceShape) and schema.optional:
         return absent if value is None else {"tag": "Some", "value": value}
     return {"#bigint": str(value)} if isinstance(schema, IntShape) else value
+
+
+def _itf_key(schema: Keyed, name: str) -> Any:
+    key = schema.keys_by_label[name]
+    return {"#bigint": name} if type(key) is int else key if type(key) is bool else name
+
+
+def _itf_message(shape: UnionShape, value: Any, absent: object) -> Any:
+    """A variant, whose tag is the name of the class."""
+    (case,) = (case for case in shape.cases if str(case) in value)
+    fields = _itf_value(schema_of(case), value[str(case)], absent)
+    variant = {"tag": str(case), "value": {"#tup": []} if not fields and absent is _QUINT_NONE else fields}
+    return {"tag": "Some", "value": variant} if shape.optional else variant
 
 
 def mermaid(system: System, trace: Trace, violations: Sequence[Violation]) -> str:

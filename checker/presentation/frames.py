@@ -13,6 +13,7 @@ from checker.presentation import columns, wording
 from checker.presentation.messages import queues_of
 from checker.results.clauses import false_clause
 from checker.results.verdicts import Outcome, Trace
+from checker.traces.schema import has_paths
 
 _ENVIRONMENT, _SYSTEM = "environment", "system"
 
@@ -72,7 +73,7 @@ def _fields(
     document: dict[str, Any], queues: Container[tuple[str, ...]], path: tuple[str, ...] = ()
 ) -> Iterator[tuple[str, str, str]]:
     for name, value in document.items():
-        if isinstance(value, dict):
+        if has_paths(value):
             yield from _fields(value, queues, (*path, name))
         elif (*path, name) not in queues:
             yield ".".join(path), name, wording.value_text(value)

@@ -242,6 +242,7 @@ FAMILIES = {
     "families:Rings": 0.5,
     "families:AtEdge": 35,
     "everyday:Everyday": 20,
+    "messages:Messages": 20,
 }
 
 
