@@ -165,6 +165,10 @@ def slot(queue: Place, position: Expr) -> Place:
     return _part(queue, "items", queue.shape.item, position)
 
 
+def int_within(expr: Expr, shape: IntShape) -> Scalar:
+    return Scalar(expr, magnitude=max(-shape.low, shape.high), ends=(shape.low, shape.high))
+
+
 def load(builder: Builder, place: Place) -> Scalar:
     var, shape = place.tree, place.shape
     assert isinstance(var, Var) and isinstance(shape, ScalarShape)
@@ -175,7 +179,7 @@ def load(builder: Builder, place: Place) -> Scalar:
     may_be_none = isinstance(var.shape, ChoiceShape) and var.shape.optional
     temp = builder.let(Load(var, place.index, place.before), var.type, may_be_none)
     if isinstance(shape, IntShape):
-        return Scalar(temp, magnitude=max(-shape.low, shape.high), ends=(shape.low, shape.high))
+        return int_within(temp, shape)
     return Scalar(temp, isinstance(shape, ChoiceShape) and shape.optional)
 
 
@@ -185,15 +189,18 @@ def read(builder: Builder, place: Place) -> Value:
         return load(builder, place)
     if isinstance(place.shape, TupleShape):
         return Group(place.shape.cls, tuple(read(builder, field(place, name)) for name in place.shape.fields))
-    return _read_union(builder, place, place.shape) if isinstance(place.shape, UnionShape) else place
+    if isinstance(shape := place.shape, UnionShape):
+        tag = load(builder, _part(place, TAG, shape.slots[TAG])).expr if shape.tag else None
+        return tagged(builder, shape, tag, [read(builder, _as_case(place, case)) for case in shape.cases])
+    return place
 
 
-def _read_union(builder: Builder, place: Place, shape: UnionShape) -> Value:
-    values = [*(read(builder, _as_case(place, case)) for case in shape.cases), *[NONE] * shape.optional]
-    if shape.tag is None:
+def tagged(builder: Builder, shape: UnionShape, tag: Expr | None, messages: list[Value]) -> Value:
+    """The one of the messages, or the None, that the tag selects."""
+    values = [*messages, *[NONE] * shape.optional]
+    if tag is None:
         return values[0]
-    tag = load(builder, _part(place, TAG, shape.slots[TAG])).expr
-    tests = [builder.let(exprs.binary("eq", tag, Const(code, shape.tag)), bool) for code in range(len(values))]
+    tests = [builder.let(exprs.binary("eq", tag, Const(code, tag.type)), bool) for code in range(len(values))]
     return Variant(tuple(map(Case, tests, values)))
 
 

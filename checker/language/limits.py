@@ -24,20 +24,16 @@ MAX_ARGUMENT_LISTS = 200_000
 def check_size(state: Shape, signatures: Iterable[Iterable[ScalarShape]]) -> None:
     if (size := _bits(state) // 8) > MAX_STATE_BYTES:
         raise UsageError(f"this size is too large: a state needs {size:,} bytes, and the limit is {MAX_STATE_BYTES:,}")
-    if (count := sum(math.prod(map(_values, shapes)) for shapes in signatures)) > MAX_ARGUMENT_LISTS:
+    if (count := sum(math.prod(map(count_values, shapes)) for shapes in signatures)) > MAX_ARGUMENT_LISTS:
         raise UsageError(
             f"this size is too large: each state has {count:,} actions and properties to try with their "
             f"arguments, and the limit is {MAX_ARGUMENT_LISTS:,}"
         )
 
 
-def _values(shape: ScalarShape) -> int:
-    return shape.high - shape.low + 1 if isinstance(shape, IntShape) else len(shape.values())
-
-
 def _bits(shape: Shape) -> int:
     if isinstance(shape, ScalarShape):
-        return max(1, (_values(shape) - 1).bit_length())
+        return max(1, (count_values(shape) - 1).bit_length())
     if isinstance(shape, SetShape):
         return len(shape.key)
     if isinstance(shape, ValueSetShape):

@@ -59,10 +59,14 @@ def is_our_comparison(method: object) -> bool:
     return method is _equal or method is _unequal
 
 
+def is_known_by_class(cls: type) -> bool:
+    return is_frozen_dataclass(cls) or is_our_comparison(cls.__eq__)
+
+
 def are_apart(one: type, other: type) -> bool:
     """Whether no value of one of these tuples or messages equals a value of the other."""
     if one is other:
         return False
     if issubclass(one, tuple) and issubclass(other, tuple):
-        return is_our_comparison(one.__eq__) and is_our_comparison(other.__eq__)
+        return is_known_by_class(one) and is_known_by_class(other)
     return is_frozen_dataclass(one) or is_frozen_dataclass(other)

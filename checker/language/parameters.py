@@ -3,7 +3,9 @@
 import inspect
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from enum import Enum
 from types import GenericAlias
 from typing import Any, Self, get_args, get_origin
@@ -12,7 +14,20 @@ from checker.language.annotations import hints_of, shape_of
 from checker.language.definition import Function, site_of
 from checker.language.errors import ModelError, UsageError
 from checker.language.limits import MAX_ARGUMENT_LISTS
-from checker.language.shapes import BoolShape, IntShape, RecordShape, ScalarShape, SetShape, Shape, TupleShape, label
+from checker.language.messages import field_names, is_known_by_class, is_message
+from checker.language.shapes import (
+    BoolShape,
+    ChoiceShape,
+    IntShape,
+    RecordShape,
+    ScalarShape,
+    SetShape,
+    Shape,
+    TupleShape,
+    label,
+)
+from checker.language.unions import TAG, Named, UnionShape, member_text, parts_of
+from checker.language.value_sets import ValueSetShape, count_values
 
 Parameters = dict[str, Shape]
 Arguments = dict[str, Any]
@@ -33,7 +48,7 @@ class Subset(frozenset[Any]):
         return iter(self._members)
 
     def __str__(self) -> str:
-        return f"[{', '.join(map(label, self))}]"
+        return f"[{', '.join(map(member_text, self))}]"
 
 
 def parameters_of(function: Function, names: Iterable[str]) -> dict[str, Shape]:
@@ -54,14 +69,14 @@ def _shape(name: str, hint: Any) -> Shape:
     shape = None if hint is None else shape_of(hint, name)
     if isinstance(shape, RecordShape):
         raise ModelError(f"the record {name!r} comes after another kind of parameter", "Put records first.")
-    if not isinstance(shape, ScalarShape | SetShape | TupleShape):
+    if not isinstance(shape, ScalarShape | SetShape | ValueSetShape | TupleShape | UnionShape):
         raise ModelError(
             f"cannot try every value of the parameter {name!r}",
-            "Annotate it as a bool, an Enum, a Sort, an Annotated[int, Range(...)], a NamedTuple or a set.",
+            "Annotate it as a bool, an Enum, a Sort, an Annotated[int, Range(...)], a message or a set.",
         )
-    if isinstance(shape, SetShape) and 2 ** len(shape.key) > MAX_ARGUMENT_LISTS:
+    if isinstance(shape, SetShape | ValueSetShape) and 2 ** len(shape.members) > MAX_ARGUMENT_LISTS:
         raise UsageError(
-            f"this size is too large: the parameter {name!r} has 2^{len(shape.key)} subsets to try, "
+            f"this size is too large: the parameter {name!r} has 2^{len(shape.members)} subsets to try, "
             f"and the limit is {MAX_ARGUMENT_LISTS:,}"
         )
     return shape
@@ -76,25 +91,50 @@ def scalars_of(parameters: Mapping[str, Shape]) -> dict[str, ScalarShape]:
     """The product of their values is in the order of `values_of`."""
     scalars: dict[str, ScalarShape] = {}
     for name, shape in parameters.items():
-        if isinstance(shape, SetShape):
+        if isinstance(shape, SetShape | ValueSetShape):
             # The first member changes fastest, so that traces prefer it.
-            scalars |= {field_name(name, position): BoolShape() for position in reversed(range(len(shape.key)))}
+            scalars |= {field_name(name, position): BoolShape() for position in reversed(range(len(shape.members)))}
         elif isinstance(shape, TupleShape):
             scalars |= scalars_of({field_name(name, field): part for field, part in shape.fields.items()})
+        elif isinstance(shape, UnionShape):
+            if shape.tag is not None:
+                scalars[field_name(name, TAG)] = shape.slots[TAG]
+            for case in shape.cases:
+                own = scalars_of({name: case})
+                scalars |= {shared: own[field] for field, shared in shared_names(name, shape)[case.cls].items()}
         else:
             assert isinstance(shape, ScalarShape)
             scalars[name] = shape
     return scalars
 
 
+def shared_names(name: str, shape: UnionShape) -> dict[type, dict[str, str]]:
+    """For each class, the union's name for each of its scalars. Classes share those that have the same values."""
+    known: dict[tuple[Shape, int], str] = {}
+    names: dict[type, dict[str, str]] = {}
+    for case in shape.cases:
+        used, names[case.cls] = Counter[Shape](), {}
+        for field, scalar in scalars_of({name: case}).items():
+            kind = replace(scalar, name="", blocks=False) if isinstance(scalar, IntShape) else scalar
+            used[kind] += 1
+            names[case.cls][field] = known.setdefault((kind, used[kind]), f"{field}.of.{case}")
+    return names
+
+
 def assembled(name: str, shape: Shape, scalars: Mapping[str, Any]) -> Any:
     """A parameter's value, from those of its scalars. One that is given whole stays as it is."""
     if name in scalars:
         return scalars[name]
-    if isinstance(shape, SetShape):
-        return Subset(member for n, member in enumerate(shape.key.members) if scalars[field_name(name, n)])
+    if isinstance(shape, SetShape | ValueSetShape):
+        return Subset(member for n, member in enumerate(shape.members) if scalars[field_name(name, n)])
+    if isinstance(shape, UnionShape):
+        code = shape.tag.codes[scalars[field_name(name, TAG)]] if shape.tag else 0
+        if (case := (*shape.cases, None)[code]) is None:
+            return None
+        own = {field: scalars[shared] for field, shared in shared_names(name, shape)[case.cls].items()}
+        return assembled(name, case, own)
     assert isinstance(shape, TupleShape)
-    return shape.cls._make(assembled(field_name(name, field), part, scalars) for field, part in shape.fields.items())
+    return shape.make(assembled(field_name(name, field), part, scalars) for field, part in shape.fields.items())
 
 
 def values_of(shape: Shape) -> tuple[Any, ...]:
@@ -116,21 +156,23 @@ def copied(parameters: Parameters, args: Arguments) -> Arguments:
 
 
 def count_of(parameters: Mapping[str, Shape]) -> int:
-    return math.prod(
-        shape.high - shape.low + 1 if isinstance(shape, IntShape) else len(shape.values())
-        for shape in scalars_of(parameters).values()
-    )
+    return math.prod(map(count_values, scalars_of(parameters).values()))
 
 
 def sizes_written_out(shape: Shape) -> list[str]:
     """The sizes on which the number or the meaning of a parameter's scalars depends."""
-    return [shape.key.size_name] if isinstance(shape, SetShape) and shape.key.size_name else []
+    if isinstance(shape, ValueSetShape):
+        domains = [part.domain for part in parts_of(shape.item) if isinstance(part, ChoiceShape)]
+    else:
+        domains = [shape.key] if isinstance(shape, SetShape) else []
+    return [domain.size_name for domain in domains if domain.size_name]
 
 
 def plain(value: Any) -> Any:
     """An argument as JSON, where its shape is not at hand."""
     if isinstance(value, Subset):
         return list(map(plain, value))
-    if isinstance(value, tuple) and hasattr(value, "_fields") and not isinstance(value, Enum):
-        return dict(zip(value._fields, map(plain, value), strict=True))
+    if is_message(type(value)) and not isinstance(value, Enum):
+        fields = {name: plain(getattr(value, name)) for name in field_names(type(value))}
+        return Named.of(value, fields) if is_known_by_class(type(value)) else fields
     return value if value is None or type(value) in (bool, int) else label(value)

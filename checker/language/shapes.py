@@ -234,6 +234,10 @@ class _Set(CheckedSet):
 class SetShape(Shape):
     key: Domain
 
+    @property
+    def members(self) -> tuple[Any, ...]:
+        return self.key.members
+
     def zero(self) -> Any:
         return self.clone(())
 

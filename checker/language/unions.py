@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, Self
 
 from checker.language.messages import field_names, is_message
 from checker.language.shapes import ChoiceShape, Domain, IntShape, ScalarShape, Shape, TupleShape, label
@@ -20,6 +20,12 @@ class Named(dict[str, Any]):
     """The JSON of a message that names its class: `{"Ask": {"pod": "pod1"}}`. It is one value, and has no paths."""
 
     message: Any
+
+    @classmethod
+    def of(cls, message: Any, fields: dict[str, Any]) -> Self:
+        document = cls({type(message).__name__: fields})
+        document.message = message
+        return document
 
 
 @dataclass(frozen=True)
@@ -46,11 +52,7 @@ class UnionShape(Shape):
 
     def to_json(self, value: Any) -> Any:
         case = self.case_of(type(value))
-        if case is None:
-            return None
-        document = Named({str(case): case.to_json(value)})
-        document.message = value
-        return document
+        return case and Named.of(value, case.to_json(value))
 
     def code_of(self, value: Any) -> int:
         """What the tag holds."""
@@ -106,13 +108,15 @@ def slots_in(view: View | str) -> Iterator[str]:
             yield from slots_in(part)
 
 
-def message_text(message: Any) -> str:
-    """Such as `Ask(pod1)`, `Vote(node1, yes=true)` or `Stop`."""
+def member_text(message: Any) -> str:
+    """As `label`, but a message reads `Ask(pod1)`, `Vote(node1, yes=true)` or `Stop`."""
+    if not is_message(type(message)) or isinstance(message, Enum):
+        return label(message)
 
     def detail(name: str, value: Any) -> str:
         if value is None or type(value) in (bool, int):
             return f"{name}={str(value).lower()}"
-        return message_text(value) if is_message(type(value)) and not isinstance(value, Enum) else label(value)
+        return member_text(value)
 
     details = ", ".join(detail(name, getattr(message, name)) for name in field_names(type(message)))
     return type(message).__name__ + (f"({details})" if details else "")

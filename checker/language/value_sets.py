@@ -82,10 +82,13 @@ class ValueSetShape(Shape):
         return {_form_name(form): form for form in forms_of(self.item)}
 
     @cached_property
+    def members(self) -> tuple[Any, ...]:
+        """Every value that can be one, in order."""
+        return tuple(value for form in self.forms.values() for value in values_of(form))
+
+    @cached_property
     def positions(self) -> dict[Any, int]:
-        """Every value that can be a member, in order."""
-        values = (value for form in self.forms.values() for value in values_of(form))
-        return {value: position for position, value in enumerate(values)}
+        return {member: position for position, member in enumerate(self.members)}
 
     def zero(self) -> Any:
         return self.clone(())

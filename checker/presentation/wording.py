@@ -4,16 +4,14 @@ import itertools
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from enum import Enum
 from typing import Any
 
 from checker.language.definition import Kind, LockWarning, Property, summary_of
 from checker.language.findings import Finding
-from checker.language.messages import is_message
 from checker.language.parameters import plain
-from checker.language.shapes import Record, label
+from checker.language.shapes import Record
 from checker.language.system import Arguments, Move, System
-from checker.language.unions import Named, message_text
+from checker.language.unions import Named, member_text
 from checker.results.clauses import FalseClause
 from checker.results.verdicts import Outcome, Run, Verdict
 from checker.runs.effects import effects_of
@@ -33,14 +31,12 @@ def listing(words: Iterable[str]) -> str:
 def value_text(value: Any) -> str:
     """A value in its JSON form, or a member."""
     if isinstance(value, Named):
-        return message_text(value.message)
-    if is_message(type(value)) and not isinstance(value, Enum):
-        return message_text(value)
+        return member_text(value.message)
     if isinstance(value, list):
         return f"[{', '.join(map(value_text, value))}]"
     if isinstance(value, dict):
         return f"({' '.join(value_text(item) for item in value.values() if item is not None)})"
-    return str(value).lower() if value is None or isinstance(value, bool) else label(value)
+    return str(value).lower() if value is None or isinstance(value, bool) else member_text(value)
 
 
 def call_text(move: Move) -> str:

@@ -11,13 +11,12 @@ from checker.language import namesakes
 from checker.language.definition import Definition
 from checker.language.errors import UsageError, find_name, suggest
 from checker.language.parameters import Parameters, Subset
-from checker.language.shapes import ScalarShape, SetShape, Shape, TupleShape, label
 from checker.language.starts import INITIAL
 from checker.language.system import Arguments, Move, System
 from checker.loading import selection
 from checker.loading.selection import Selection
 from checker.results.verdicts import Trace
-from checker.traces.schema import normalize, read_object, read_scalar, schema_of, shown
+from checker.traces.schema import normalize, read_fields, read_object, schema_of, shown
 
 FORMAT = 1
 MAX_STEPS = 1_000_000
@@ -236,21 +235,9 @@ def _read_header(record: Any) -> dict[str, Any]:
     return header
 
 
-def _read_argument(shape: Shape, given: Any, what: str) -> Any:
-    if isinstance(shape, ScalarShape):
-        return read_scalar(shape, given, what)
-    if isinstance(shape, TupleShape):
-        return shape.cls._make(_read_arguments(shape.fields, given, what, what).values())
-    document = normalize(schema_of(shape), given, what)
-    assert isinstance(shape, SetShape)
-    return Subset(member for member in shape.key.members if label(member) in document)
-
-
 def _read_arguments(shapes: Parameters, given: Any, owner: str, path: str) -> Arguments:
-    fields = read_object(given, shapes, owner)
-    if missing := [name for name in shapes if name not in fields]:
-        raise UsageError(f"{owner} lacks {', '.join(missing)}")
-    return {name: _read_argument(shape, fields[name], f"{path}.{name}") for name, shape in shapes.items()}
+    values = read_fields(shapes, given, owner, path)
+    return {name: Subset(value) if isinstance(value, set) else value for name, value in values.items()}
 
 
 def _read_move(system: System, step: dict[str, Any]) -> Move:

@@ -187,5 +187,11 @@ class Messages:
         parts.append(self.action("stir", [self.one_of(["w.flag = not w.flag", "w.level += 1", "w.leader = p"])]))
         for name in ("one", "two")[: pick([1, 2])]:
             parts.append(self.action(name, [self.one_of(self.steps) for _ in range(pick([1, 2, 2]))]))
+        if self.chance(0.3) and "Wrap" not in self.members:
+            test = self.one_of(["got in w.sent", "got in w.line", "got != <held>", "got == w.slot"])
+            use = self.one_of(["w.sent.discard(got)", "w.slot = got", "w.flag = weight(got) > 0"])
+            parts.append(
+                self.action("receive", [f"require({test})", use], f", got: Message{' | None' * self.chance(0.3)}")
+            )
         claim = f"    return not w.flag or {self.value('test')}"
         return joined([*parts, ['@spec.always("claim")', "def claim(w: World, p: Pod):", claim]])
