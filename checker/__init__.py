@@ -1,4 +1,4 @@
-"""The public API of shimcheck: the names in `__all__`, and `checker.go`. Every sub-package is private."""
+"""The public API of shimcheck: the names in `__all__`, `checker.go` and `checker.process`. Every sub-package is private."""
 
 from checker.api import Result, assert_holds, verify
 from checker.language.config import Change, size
@@ -9,7 +9,7 @@ from checker.language.findings import Finding
 from checker.language.lifecycle import Lifecycle
 from checker.language.markers import Capacity, Embedded, Queue, Range, Sort, Transient
 from checker.language.shapes import Record
-from checker.language.spec import Spec
+from checker.processes.spec import Spec
 
 __all__ = [
     "Box",

@@ -1,0 +1,142 @@
+"""Finds where a process can pause and what it keeps there, by lowering each of its steps until nothing new turns up."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from checker.ir import places, sets
+from checker.ir.builder import Builder
+from checker.ir.nodes import Block, Declare, Exit, Let, Load, Scope, Storage, Temp, type_of, walk
+from checker.ir.values import Place, Scalar, Value
+from checker.language.definition import site_of
+from checker.language.errors import ModelError
+from checker.language.shapes import ChoiceShape, IntShape, RecordShape, ScalarShape, Shape
+from checker.processes.keeping import Address, Copied, Held, Layout
+from checker.processes.lowering import Lowering, Names
+from checker.processes.plan import Move, Plan, Point
+from checker.processes.resumable import Stop
+
+MAX_POINTS = 2_000
+
+
+class Probe(Lowering):
+    """Lowers a step before the state has a place for the process, only to see where it ends."""
+
+    def __init__(self, builder: Builder, plan: Plan, state: Place) -> None:
+        super().__init__(builder, plan, state, None)
+        self.reached: list[Point] = []
+        self.choices: dict[str, tuple[ScalarShape, Value]] = {}
+        self.has_asked = False
+
+    def _members(self) -> list[Value]:
+        return [any_value(self.builder, shape) for shape in self.plan.members.values()]
+
+    def _slot(self, layout: Layout, address: Address, kept: Held | Copied) -> Place:
+        return places.new_local(self.builder, kept.shape)
+
+    def _move(self, to: Point | None) -> None:
+        pass
+
+    def _keep(self, stops: tuple[Stop, ...], frames: Sequence[Names]) -> Point:
+        arrival, points = self.arrival(stops, frames), self.plan.points
+        if stops not in points:
+            points[stops] = Point(stops, Layout(arrival))
+            self.reached.append(points[stops])
+        elif points[stops].layout.admit(arrival):
+            self.reached.append(points[stops])
+        return points[stops]
+
+    def choice(self, name: str, shape: ScalarShape) -> Value:
+        name = self.plan.choice_name(name)
+        if name not in self.choices:
+            self.choices[name] = shape, any_value(self.builder, shape)
+        elif (wider := _either(name, self.choices[name][0], shape)) != self.choices[name][0]:
+            self.choices[name] = wider, self.choices[name][1]
+        value = self.choices[name][1]
+        assert isinstance(value, Scalar)
+        return replace(any_value(self.builder, shape), expr=value.expr)  # type: ignore[type-var]
+
+
+def any_value(builder: Builder, shape: Shape) -> Value:
+    if isinstance(shape, IntShape):
+        return Scalar(Temp(int), magnitude=max(-shape.low, shape.high), ends=(shape.low, shape.high))
+    if isinstance(shape, ScalarShape):
+        optional = isinstance(shape, ChoiceShape) and shape.optional
+        return Scalar(Temp(type_of(shape), optional), optional)
+    place = places.new_local(builder, shape)
+    return sets.copy(builder, place) if sets.is_set(place) else places.read(builder, place)
+
+
+def _either(name: str, one: ScalarShape, other: ScalarShape) -> ScalarShape:
+    if type_of(one) is not type_of(other):
+        advice = 'Give one another name, as in `choose(..., what="other")`.'
+        raise ModelError(f"in one step, the choice {name!r} is both a {one} and a {other}", advice)
+    if isinstance(one, IntShape) and isinstance(other, IntShape):
+        return replace(one, low=min(one.low, other.low), high=max(one.high, other.high))
+    return other if isinstance(other, ChoiceShape) and other.optional else one
+
+
+def discover(plan: Plan, shape: RecordShape) -> None:
+    state = Place(shape, places.allocate(shape, shape.zero(), Storage.STATE))
+
+    def probe(lower: Callable[[Probe], None], expects_none: bool = False) -> tuple[Probe, Block, set[str]]:
+        builder = Builder(pure=False, sees_transients=True, expects_none=expects_none)
+        block: Block = []
+        certain: set[str] = set()
+        try:
+            with builder.inside(block):
+                found = Probe(builder, plan, state)
+                lower(found)
+                known = builder.not_none
+                certain = {n for n, (_, v) in found.choices.items() if isinstance(v, Scalar) and v.expr in known}
+        except sets.NoneFound:
+            pending.extend(found.reached)
+            return probe(lower, expects_none=True)
+        except ModelError as error:
+            raise error._at(site_of(plan.function)) from None
+        return found, block, certain
+
+    def begin(found: Probe) -> None:
+        found.begin([any_value(found.builder, shape) for shape in plan.given.values()])
+
+    pending: list[Point] = []
+    plan.is_eager = True
+    first, block, _ = probe(begin)
+    if first.choices or first.has_asked or len(plan.points) != 1 or not all(map(_touches_nothing, walk(block))):
+        plan.is_eager, plan.points = False, {}
+        first = probe(begin)[0]
+    pending = list(first.reached)
+    choices: dict[Point, tuple[Probe, set[str]]] = {}
+    while pending:
+        point = pending.pop(0)
+        found, _, certain = probe(lambda found: found.resume(point, Move(""), ()))  # noqa: B023
+        choices[point] = found, certain
+        pending = list(dict.fromkeys([*pending, *found.reached]))
+        if len(plan.points) > MAX_POINTS:
+            problem = f"{plan.name} has more than {MAX_POINTS:,} places to pause, counting each way to call them"
+            raise ModelError(problem, "Split it, or take out some pauses.", site_of(plan.function))
+    for point in plan.points.values():
+        move = plan.moves.setdefault(plan.move_name(point), Move(plan.move_name(point)))
+        move.points += (point,)
+    for move in plan.moves.values():
+        _name_choices(move, [choices[point] for point in move.points])
+
+
+def _touches_nothing(statement: object) -> bool:
+    if isinstance(statement, Let):
+        return not isinstance(statement.value, Load) or statement.value.var.storage is Storage.LOCAL
+    var = getattr(statement, "var", None)
+    return isinstance(statement, Scope | Exit | Declare) or (var is not None and var.storage is Storage.LOCAL)
+
+
+def _name_choices(move: Move, probes: Sequence[tuple[Probe, set[str]]]) -> None:
+    """A member of a sort that some path does not choose is None there, since no member is special."""
+    for name in dict.fromkeys(name for found, _ in probes for name in found.choices):
+        first, *others = (found.choices[name][0] for found, _ in probes if name in found.choices)
+        for other in others:
+            try:
+                first = _either(name, first, other)
+            except ModelError as error:
+                raise error._at(move.points[0].own_stop.site) from None
+        if isinstance(first, ChoiceShape) and first.domain.is_sort:
+            first = replace(first, optional=not all(name in certain for _, certain in probes))
+        move.choices[name] = first

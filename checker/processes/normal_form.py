@@ -1,0 +1,171 @@
+"""Rewrites a function that pauses, so that each `yield` is a statement and each loop around one is `while True`."""
+
+import ast
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from checker.language.errors import ModelError, Site
+
+# What a `yield` gives back.
+RESULT = "_got"
+_LOOPS = (ast.For, ast.While)
+Body = list[ast.stmt]
+
+
+def parse(text: str, at: ast.stmt, **parts: ast.expr) -> Body:
+    """Statements that stand on the first line of `at`, with these expressions in the place of names."""
+    tree = ast.parse(text)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.stmt | ast.expr | ast.keyword):
+            node.lineno = node.end_lineno = at.lineno
+            node.col_offset = node.end_col_offset = 0
+
+    class Filling(ast.NodeTransformer):
+        def visit_Name(self, node: ast.Name) -> ast.expr:
+            return parts.get(node.id, node)
+
+    filled: ast.Module = Filling().visit(tree)
+    return filled.body
+
+
+def blocks_of(statement: ast.stmt) -> list[Body]:
+    if isinstance(statement, ast.Match):
+        return [case.body for case in statement.cases]
+    return [statement.body, statement.orelse] if isinstance(statement, ast.If | ast.For | ast.While) else []
+
+
+def with_blocks(statement: ast.stmt, change: Callable[[Body], Body]) -> ast.stmt:
+    """A copy, with each nested block changed."""
+    changed = copy.copy(statement)
+    if isinstance(changed, ast.Match):
+        changed.cases = [ast.match_case(case.pattern, case.guard, change(case.body)) for case in changed.cases]
+    elif isinstance(changed, ast.If | ast.For | ast.While):
+        changed.body, changed.orelse = change(changed.body), changed.orelse and change(changed.orelse)
+    return changed
+
+
+def yielded(statement: ast.stmt) -> ast.Yield | ast.YieldFrom | None:
+    """In the normal form."""
+    value = statement.value if isinstance(statement, ast.Expr | ast.Assign) else None
+    return value if isinstance(value, ast.Yield | ast.YieldFrom) else None
+
+
+def _yields(node: ast.AST) -> Iterator[ast.Yield | ast.YieldFrom]:
+    return (part for part in ast.walk(node) if isinstance(part, ast.Yield | ast.YieldFrom))
+
+
+class NormalForm:
+    def __init__(self, file: str, keeps_loops: bool, is_choose: Callable[[ast.expr], bool]) -> None:
+        self._file, self._keeps_loops, self._is_choose = file, keeps_loops, is_choose
+        self._loops = 0
+
+    def of(self, function: ast.FunctionDef) -> Body:
+        return [*self._block(copy.deepcopy(function.body)), *parse("return", function)]
+
+    def _refuse(self, node: ast.stmt | ast.expr, problem: str, advice: str) -> ModelError:
+        return ModelError(problem, advice)._at(Site(self._file, node.lineno))
+
+    def _block(self, body: Sequence[ast.stmt]) -> Body:
+        return [part for statement in body for part in self._statement(statement)]
+
+    def _statement(self, node: ast.stmt) -> Body:
+        match node:
+            case ast.Try(body, [], [], final):
+                return self._block([*_before_exits(body, final), *final])
+            case ast.With() if any(_yields(node)):
+                advice = "Write `yield lock.lock()`, and `lock.unlock()` after it or in a `finally`."
+                raise self._refuse(node, "`with` cannot wait for a lock", advice)
+            case ast.While() | ast.For() if self._is_stepwise(node):
+                if node.orelse:
+                    raise self._refuse(node, "a loop cannot have an `else`", "Set a flag instead.")
+                return self._while(node) if isinstance(node, ast.While) else self._for(node)
+            case ast.Assign([ast.Name(name)], ast.Call() as call) if self._is_choose(call.func) and not call.keywords:
+                call.keywords = [ast.copy_location(ast.keyword("what", ast.Constant(name)), call)]
+        before = self._hoisted(node)
+        rest = with_blocks(node, self._block)
+        if not yielded(rest):
+            for stray in _yields(with_blocks(rest, lambda _: [])):
+                advice = "Give it a line of its own, as in `result = yield from call(...)`."
+                raise self._refuse(stray, "a step cannot end in the middle of this line", advice)
+        return [*before, rest]
+
+    def _is_stepwise(self, loop: ast.stmt) -> bool:
+        parts = (ast.Yield, ast.YieldFrom, ast.While)
+        return not self._keeps_loops and any(isinstance(part, parts) for part in ast.walk(loop))
+
+    def _hoisted(self, node: ast.stmt) -> Body:
+        """Takes out a `yield` that is the first thing that the statement evaluates."""
+        owner: Any = node
+        while name := _EVALUATED_FIRST.get(type(owner)):
+            held = getattr(owner, name)
+            first = held[0] if isinstance(held, list) else held
+            if isinstance(first, ast.Yield | ast.YieldFrom):
+                result = ast.copy_location(ast.Name(RESULT, ast.Load()), first)
+                setattr(owner, name, [result, *held[1:]] if isinstance(held, list) else result)
+                return parse(f"{RESULT} = value", node, value=first)
+            owner = first
+        return []
+
+    def _while(self, node: ast.While) -> Body:
+        [loop] = parse("while True:\n if not test: break", node, test=node.test)
+        assert isinstance(loop, ast.While)
+        is_endless = isinstance(node.test, ast.Constant) and node.test.value
+        loop.body = self._block(node.body if is_endless else [*loop.body, *node.body])
+        return [loop]
+
+    def _for(self, node: ast.For) -> Body:
+        self._loops += 1
+        names = [part.id for part in ast.walk(node.target) if isinstance(part, ast.Name)]
+        name = names[0].strip("_") if names and names[0].strip("_") else "item"
+        rest, turn, table = (f"_{name}_{part}{self._loops}" for part in ("left", "turn", "of"))
+        source, item = node.iter, f"_next({rest}, {turn}, {name!r})"
+        start, test = f"{rest} = _snapshot(source)\n{turn} = 0", f"_has_next({rest}, {turn})"
+        advance = f"{turn} = _next_turn({rest}, {turn})"
+        parts = {"source": source, "target": node.target}
+        match source:
+            case ast.Call(ast.Name("range"), [*first, last], []) if len(first) < 2:
+                parts |= {"first": first[0] if first else ast.Constant(0), "last": last}
+                start, test = f"{turn} = first\n{rest} = last", f"{turn} < {rest}"
+                item, advance = turn, f"{turn} += 1"
+            case ast.Call(ast.Attribute(owner, "keys" | "values" | "items" as view), [], []):
+                parts["source"] = owner
+                start = f"{table} = source\n{rest} = _snapshot({table})\n{turn} = 0"
+                key = f"_key = {item}\n target = " + {"keys": "_key", "values": "{}", "items": "_key, {}"}[view]
+                return self._loop(node, start, test, f"{key.format(f'{table}[_key]')}\n {advance}", parts)
+        return self._loop(node, start, test, f"target = {item}\n {advance}", parts)
+
+    def _loop(self, node: ast.For, start: str, test: str, turn: str, parts: dict[str, ast.expr]) -> Body:
+        *setup, loop = parse(f"{start}\nwhile {test}:\n {turn}", node, **parts)
+        assert isinstance(loop, ast.While)
+        loop.body += node.body
+        return self._block([*setup, loop])
+
+
+_EVALUATED_FIRST: dict[type, str] = {
+    **dict.fromkeys((ast.Assign, ast.AnnAssign, ast.Return, ast.Attribute, ast.Subscript), "value"),
+    **dict.fromkeys((ast.If, ast.IfExp), "test"),
+    ast.Match: "subject",
+    ast.UnaryOp: "operand",
+    ast.Compare: "left",
+    ast.BoolOp: "values",
+}
+
+
+def _before_exits(body: Body, final: Body, in_loop: bool = False) -> Body:
+    """With a `finally` block before each jump out of it. An exception ends the run, so it needs none."""
+    result: Body = []
+    for node in body:
+        if isinstance(node, ast.Try) and not node.handlers:
+            result += _before_exits([*_before_exits(node.body, node.finalbody), *node.finalbody], final, in_loop)
+        elif isinstance(node, ast.Return) and node.value:
+            name = f"_result{node.lineno}_{final[0].lineno}"
+            result += [*parse(f"{name} = value", node, value=node.value), *copy.deepcopy(final)]
+            result += parse(f"return {name}", node)
+        elif isinstance(node, ast.Return) or (isinstance(node, ast.Break | ast.Continue) and not in_loop):
+            result += [*copy.deepcopy(final), node]
+        else:
+            inside = in_loop or isinstance(node, _LOOPS)
+            result.append(with_blocks(node, partial(_before_exits, final=final, in_loop=inside)))
+    return result

@@ -1,0 +1,288 @@
+"""Cuts a generator function into plain functions: one from its start, and one from each place where it pauses.
+
+CPython runs these, and they are lowered like any other. They keep the lines of the original, so errors point there.
+"""
+
+import ast
+import inspect
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from types import CellType, FunctionType
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from checker.ir.source import definition_of
+from checker.language.definition import Function, summary_of
+from checker.language.effects import require
+from checker.language.errors import ModelError, Site
+from checker.language.hooks import closure_of, codes_in
+from checker.processes.live_names import live_names
+from checker.processes.normal_form import RESULT, Body, NormalForm, blocks_of, parse, with_blocks, yielded
+from checker.processes.steps import Step
+
+# What the functions that are written here can call. `vocabulary.py` fills it.
+HIDDEN: dict[str, Any] = {}
+_known: WeakKeyDictionary[Any, "Resumable"] = WeakKeyDictionary()
+
+
+def resumable(function: Any) -> "Resumable":
+    if not inspect.isgeneratorfunction(function):
+        name = getattr(function, "__name__", function)
+        raise ModelError(f"{name} has no `yield`, so it cannot be waited for", "Call it without `yield`.")
+    if function not in _known or _known[function].code is not function.__code__:
+        _known[function] = Resumable(function)
+    return _known[function]
+
+
+@dataclass(frozen=True, eq=False)
+class Stop:
+    """A `yield`, or the head of a loop: where a step can end, or call a function in which it does."""
+
+    owner: "Resumable"
+    node: ast.stmt
+    number: int
+    step: Step | None
+    # What is said of it: the `yield`'s own words, or else its call.
+    text: str
+    call: ast.Call | None
+    kept: tuple[str, ...]
+
+    @property
+    def site(self) -> Site:
+        return Site(self.owner.code.co_filename, self.node.lineno)
+
+    @cached_property
+    def rest(self) -> Body:
+        return self.owner.statements_after(self.node)
+
+    @cached_property
+    def after(self) -> Function:
+        return self.owner.compiled((RESULT, *self.kept), self.rest)
+
+    @cached_property
+    def guard(self) -> Function | None:
+        """What it waits for, if the next step starts with a `require`."""
+        match self.rest:
+            case [ast.Expr(ast.Call(callee, [test], [])) as first, *_] if self.owner.is_require(callee):
+                return self.owner.compiled((RESULT, *self.kept), parse("return not not test", first, test=test))
+        return None
+
+    @cached_property
+    def twin(self) -> "Stop":
+        """The first that is the same in all but its line, so that a state does not tell them apart."""
+        alike = (stop for stop in self.owner.stops if (stop.step, stop.text) == (self.step, self.text))
+        return next(stop for stop in alike if stop is self or _dump(stop.rest) == _dump(self.rest))
+
+
+def _dump(body: Body) -> list[str]:
+    return list(map(ast.dump, body))
+
+
+class Resumable:
+    def __init__(self, function: FunctionType) -> None:
+        self._function, self.code, self.name = function, function.__code__, function.__name__
+        self._definition = definition_of(function)
+        self.summary = summary_of(function)
+        self.is_library = Site(self.code.co_filename, 0).is_library
+        self.signature = inspect.signature(function, follow_wrapped=False)
+        self._locals = {*self.code.co_varnames, *self.code.co_cellvars}
+        self._body = self._normal_form(keeps_loops=False)
+        live = live_names(self._body)
+        self._stops: dict[ast.stmt, Stop] = {}
+        for node in _statements(self._body):
+            if isinstance(node, ast.While) or yielded(node):
+                kept = (name for name in sorted(live[node]) if name in self._locals or _is_ours(name, self._body))
+                self._stops[node] = Stop(self, node, len(self._stops), *self._read(node), tuple(kept))
+        self.stops = list(self._stops.values())
+        parameters = tuple(name for name in self.signature.parameters if name in live[None])
+        self.beginning = Stop(self, self._definition, -1, None, "", None, parameters)
+
+    @property
+    def go(self) -> str:
+        """The Go function that its docstring starts with, as in "Context.AssumePod: ..."."""
+        found = re.match(r"(\w+(\.\w+)+)([:,.]|$)", self.summary)
+        return found[1] if found else ""
+
+    def _normal_form(self, keeps_loops: bool) -> Body:
+        form = NormalForm(self.code.co_filename, keeps_loops, lambda node: self._global(node) is HIDDEN["_choose"])
+        return form.of(self._definition)
+
+    def _global(self, node: ast.expr) -> object:
+        """The value of a dotted name that is not local, or else None."""
+        if isinstance(node, ast.Attribute):
+            owner = self._global(node.value)
+            return getattr(owner, node.attr, None) if inspect.ismodule(owner) else None
+        if isinstance(node, ast.Name) and node.id not in self._locals:
+            return closure_of(self._function).get(node.id, self._function.__globals__.get(node.id))
+        return None
+
+    def is_require(self, node: ast.expr) -> bool:
+        return self._global(node) is require
+
+    def _constant(self, node: ast.expr) -> Any:
+        return eval(ast.unparse(node), self._function.__globals__, closure_of(self._function))
+
+    def annotation(self, name: str) -> Any:
+        """Of a parameter or a local name, if it has one that can be read."""
+        for node in ast.walk(self._definition):
+            match node:
+                case ast.arg(known, ast.expr() as hint) | ast.AnnAssign(ast.Name(known), hint) if known == name:
+                    try:
+                        return self._constant(hint)
+                    except (NameError, AttributeError, TypeError):
+                        return None
+        return None
+
+    def _read(self, node: ast.stmt) -> tuple[Step | None, str, ast.Call | None]:
+        expression = yielded(node)
+        value = expression.value if expression else None
+        label, call = value.elts if isinstance(value, ast.Tuple) and len(value.elts) == 2 else (value, None)
+        if call is None and isinstance(value, ast.Call) and self._global(value.func) is not Step:
+            label, call = None, value
+        site = Site(self.code.co_filename, node.lineno)
+        if not (isinstance(call, ast.Call) or call is None) or (isinstance(expression, ast.YieldFrom) and label):
+            raise ModelError("this is not a call of a function that pauses", _FORMS)._at(site)
+        words = self._label(label, site) if label else ""
+        if isinstance(words, Step) or words.isidentifier():
+            step = words if isinstance(words, Step) else Step(words)
+            return step, ast.unparse(call) if call else "", call
+        return None, words or (ast.unparse(call) if call else ""), call
+
+    def _label(self, node: ast.expr, site: Site) -> Step | str:
+        if any(isinstance(part, ast.Name) and part.id in self._locals for part in ast.walk(node)):
+            raise ModelError("what a pause is called must be a constant", f"Put values in a note(). {_FORMS}")._at(site)
+        try:
+            label = self._constant(node)
+        except ModelError as error:
+            raise error._at(site) from None
+        except Exception as error:
+            raise ModelError(f"{type(error).__name__}: {error}")._at(site) from None
+        if not isinstance(label, Step | str):
+            raise ModelError(f"a process cannot yield {label!r}", _FORMS)._at(site)
+        return label
+
+    @cached_property
+    def start(self) -> Function:
+        return self.compiled(tuple(self.signature.parameters), self._rendered(self._body, []))
+
+    @cached_property
+    def whole(self) -> Function:
+        """Without its pauses."""
+
+        def unbroken(body: Body) -> Body:
+            result: Body = []
+            for node in body:
+                if not yielded(node):
+                    result.append(with_blocks(node, unbroken))
+                elif call := self._read(node)[2]:
+                    result += _calling("_call(-1)", node, call)
+                else:
+                    result += parse(f"{RESULT} = None", node)
+            return result
+
+        return self.compiled(tuple(self.signature.parameters), unbroken(self._normal_form(keeps_loops=True)))
+
+    def _rendered(self, body: Body, next_turn: Body) -> Body:
+        result: Body = []
+        for node in body:
+            stop = self._stops.get(node)
+            if isinstance(node, ast.While):
+                result += self._turn(node)
+            elif stop:
+                call = f"_call({stop.number})" if stop.call else f"_pause({stop.number})"
+                result += _calling(call, node, stop.call) if stop.call else parse(call, node)
+            elif isinstance(node, ast.Continue):
+                result += next_turn
+            elif isinstance(node, ast.For):
+                result.append(node)
+            else:
+                result.append(with_blocks(node, lambda block: self._rendered(block, next_turn)))
+        return result
+
+    def _turn(self, loop: ast.While) -> Body:
+        """A turn that has not paused by its end pauses there, so that a step is finite."""
+        pause = parse(f"_pause({self._stops[loop].number})", loop)
+        return _once(loop, [*self._rendered(loop.body, pause), *pause])
+
+    def statements_after(self, stop: ast.stmt) -> Body:
+        def after(body: Body, next_turn: Body) -> Body | None:
+            for position, node in enumerate(body):
+                inner: Body | None = None
+                if node is stop:
+                    inner = self._turn(node) if isinstance(node, ast.While) else []
+                elif isinstance(node, ast.While):
+                    again = self._turn(node)
+                    if (turn := after(node.body, [*again, *parse("break", node)])) is not None:
+                        inner = _once(node, [*turn, *again])
+                else:
+                    found = (after(block, next_turn) for block in blocks_of(node))
+                    inner = next((rest for rest in found if rest is not None), None)
+                if inner is not None:
+                    return _reachable([*inner, *self._rendered(body[position + 1 :], next_turn)])
+            return None
+
+        rest = self._rendered(self._body, []) if stop is self._definition else after(self._body, [])
+        assert rest is not None
+        # A wait at the top of a loop is still the first statement.
+        while isinstance(first := rest[0], ast.For) and _is_once(first) and isinstance(first.body[0], ast.Expr):
+            rest = [first.body[0], *_once(first, first.body[1:]), *rest[1:]]
+        return rest
+
+    def compiled(self, parameters: Sequence[str], body: Body) -> Function:
+        function, cells = self._function, {name: CellType(held) for name, held in HIDDEN.items()}
+        cells |= dict(zip(self.code.co_freevars, function.__closure__ or (), strict=True))
+        text = f"def outer({', '.join(cells)}):\n def {self.name}_({', '.join(parameters)}): pass"
+        [outer] = parse(text, self._definition)
+        assert isinstance(outer, ast.FunctionDef) and isinstance(inner := outer.body[0], ast.FunctionDef)
+        inner.body = body
+        module = ast.fix_missing_locations(ast.Module([outer], []))
+        codes = codes_in(compile(module, self.code.co_filename, "exec", dont_inherit=True))
+        code = next(code for code in codes if code.co_name == inner.name)
+        closure = tuple(cells[name] for name in code.co_freevars)
+        derived: Any = FunctionType(code.replace(co_name=self.name), function.__globals__, self.name, None, closure)
+        derived._syntax = inner
+        result: Function = derived
+        return result
+
+
+_FORMS = 'Write `yield "words"`, `yield lock.lock()`, `yield "name", lock.lock()` or `yield from call(...)`.'
+
+
+def _is_ours(name: str, body: Body) -> bool:
+    """Whether the normal form has added this local name."""
+    names = (part for node in body for part in ast.walk(node) if isinstance(part, ast.Name))
+    return name != RESULT and any(part.id == name and isinstance(part.ctx, ast.Store) for part in names)
+
+
+def _statements(body: Body) -> Iterator[ast.stmt]:
+    for node in body:
+        yield node
+        for block in blocks_of(node):
+            yield from _statements(block)
+
+
+def _calling(hidden: str, node: ast.stmt, call: ast.Call) -> Body:
+    [statement] = parse(f"{RESULT} = {hidden}", node)
+    assert isinstance(statement, ast.Assign) and isinstance(statement.value, ast.Call)
+    statement.value.args += [call.func, *call.args]
+    statement.value.keywords = call.keywords
+    return [statement]
+
+
+def _once(at: ast.stmt, body: Body) -> Body:
+    """A block that `break` leaves."""
+    [loop] = parse("for _once in (None,): pass", at)
+    assert isinstance(loop, ast.For)
+    loop.body = _reachable(body)
+    return [loop]
+
+
+def _is_once(loop: ast.For) -> bool:
+    return isinstance(loop.target, ast.Name) and loop.target.id == "_once"
+
+
+def _reachable(body: Body) -> Body:
+    ends = (position for position, node in enumerate(body, 1) if isinstance(node, ast.Return | ast.Break))
+    return body[: next(ends, len(body))]
