@@ -1,4 +1,4 @@
-"""The public API of shimcheck: the names in `__all__`, `checker.go` and `checker.process`. Every sub-package is private."""
+"""The public API of shimcheck: `__all__`, `checker.go` and `checker.process`. Every sub-package is private."""
 
 from checker.api import Result, assert_holds, verify
 from checker.language.config import Change, size

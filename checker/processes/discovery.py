@@ -46,14 +46,12 @@ class Probe(Lowering):
         return points[stops]
 
     def choice(self, name: str, shape: ScalarShape) -> Value:
-        name = self.plan.choice_name(name)
-        if name not in self.choices:
-            self.choices[name] = shape, any_value(self.builder, shape)
-        elif (wider := _either(name, self.choices[name][0], shape)) != self.choices[name][0]:
-            self.choices[name] = wider, self.choices[name][1]
-        value = self.choices[name][1]
-        assert isinstance(value, Scalar)
-        return replace(any_value(self.builder, shape), expr=value.expr)  # type: ignore[type-var]
+        known, value = self.choices.get(name) or (shape, any_value(self.builder, shape))
+        self.choices[name] = _either(name, known, shape), value
+        return value
+
+    def use(self, name: str) -> None:
+        pass
 
 
 def any_value(builder: Builder, shape: Shape) -> Value:
@@ -72,7 +70,7 @@ def _either(name: str, one: ScalarShape, other: ScalarShape) -> ScalarShape:
         raise ModelError(f"in one step, the choice {name!r} is both a {one} and a {other}", advice)
     if isinstance(one, IntShape) and isinstance(other, IntShape):
         return replace(one, low=min(one.low, other.low), high=max(one.high, other.high))
-    return other if isinstance(other, ChoiceShape) and other.optional else one
+    return one
 
 
 def discover(plan: Plan, shape: RecordShape) -> None:

@@ -127,9 +127,7 @@ def _steps(plan: Plan, declared: Definition, shape: RecordShape) -> Iterator[tup
     for function in filter(inspect.isgeneratorfunction, map(original, functions)):
         with suppress(ModelError):  # it is found by its name alone, and may have nothing to do with the process
             stops += resumable(function).stops
-    plan.words = frozenset(
-        filter(None, (words for stop in stops for words in (stop.text, stop.step and stop.step.name)))
-    )
+    plan.words = frozenset(filter(None, (words for stop in stops for words in stop.words)))
     yield from ((name, move.points[0].own_stop) for name, move in plan.moves.items())
     for stop in stops:
         if stop.step and stop.step.name not in plan.moves:
@@ -192,7 +190,7 @@ def _action(name: str, plan: Plan, move: Move | None, stop: Stop) -> Action:
 
     function = _function(name, parameters, seats.take_step, arguments)
     step = move.points[0].step if move else stop.step
-    function.__doc__ = step and step.title
+    function.__doc__ = step.title if step else None
     go = (step and step.go) or stop.owner.go or process.go
     if move is None:
         return _Absent(name, function, process.internal, go, None, None, site=process.site)

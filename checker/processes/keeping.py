@@ -89,6 +89,13 @@ def constant_or(value: Value) -> Value:
     return Static((*expr.type.members, None)[expr.value] if isinstance(expr.type, Domain) else expr.type(expr.value))
 
 
+def narrowed(builder: Builder, value: Value) -> Value:
+    """With what the path that leads here has shown of it."""
+    if isinstance(value, Scalar) and value.expr in builder.not_none:
+        value = replace(value, optional=False)
+    return constant_or(variants.narrowed(builder, value))
+
+
 def _held(examples: Sequence[Value]) -> Held:
     is_optional = any(
         is_none(case) or (isinstance(case, Scalar) and case.optional) for v in examples for _, case in cases_of(v)
@@ -130,14 +137,12 @@ class Arrival:
             self.kept[address] = binding if isinstance(binding, Unusable) else Unusable("is not set before the pause")
 
     def _of(self, address: Address, value: Value) -> Kept:
-        value = constant_or(variants.narrowed(self._builder, value))
+        value = narrowed(self._builder, value)
         self.tokens[address] = value.expr if isinstance(value, Scalar) else object()
         if isinstance(value, Static):
             return _lost("an empty set with no annotation") if type(value.value) is set else Constant(value)
         if isinstance(value, Place):
             return self._place(address, value)
-        if isinstance(value, Scalar) and value.expr in self._builder.not_none:
-            value = replace(value, optional=False)
         try:
             return _held([_widened(value, only_unbounded=True)])
         except ModelError:

@@ -22,7 +22,7 @@ from checker.language.shapes import (
     ScalarShape,
     SetShape,
 )
-from checker.processes import lowering, seats, vocabulary
+from checker.processes import keeping, lowering, seats, vocabulary
 from checker.processes.discovery import Probe
 from checker.processes.lowering import Lowering
 from checker.processes.plan import FIELD, Plan, plan_in
@@ -72,27 +72,27 @@ def _choose(builder: Builder, first: Value, /, *others: Value, what: Value = _UN
     if not others and (domain := _keys(first)):
         listed, shape = None, ChoiceShape(domain)
     else:
-        listed = [first, *others] if others else _listed(first)
+        listed = [keeping.narrowed(builder, option) for option in ([first, *others] if others else _listed(first))]
         builder.stop_if(exprs.FALSE if listed else exprs.TRUE, Halt.DISABLED)
         shape = shape_for(*listed)
-        if not isinstance(shape, ScalarShape) or (
-            isinstance(shape, ChoiceShape) and shape.optional and shape.domain.is_sort
-        ):
-            raise ModelError(f"cannot choose a {shape}", "Choose a member, a bool or an integer, and build the rest.")
-    if sets.is_set(first) and not others:
+        if not isinstance(shape, ScalarShape) or getattr(shape, "optional", False):
+            advice = "Choose a member, a bool or an integer that is never None, and build the rest from it."
+            raise ModelError(f"cannot choose a {shape}", advice)
+    if sets.is_set(first):
         builder.stop_if(sets.has_none(builder, first), Halt.ERROR)
     kind = shape.domain.cls if isinstance(shape, ChoiceShape) else object
-    value = step.choice(_constant(what, "`what`") or vocabulary.choice_name(kind), shape)
+    name = step.plan.choice_name(_constant(what, "`what`") or vocabulary.choice_name(kind))
+    value = step.choice(name, shape)
     assert isinstance(value, Scalar)
-    if isinstance(shape, ChoiceShape) and not shape.optional:
-        builder.stop_if(builder.maybe_none(value), Halt.DISABLED)
-        builder.not_none |= {value.expr}
-        value = replace(value, optional=False)
+    builder.stop_if(builder.maybe_none(value), Halt.DISABLED)
+    builder.not_none |= {value.expr}
+    value = replace(value, optional=False)
     if listed is not None:
         is_option = exprs.any_of([operators.equal(builder, value, option) for option in listed])
         builder.stop_if(exprs.negate(is_option), Halt.DISABLED)
     elif sets.is_set(first):
         builder.stop_if(exprs.negate(operators.contains(builder, first, value)), Halt.DISABLED)
+    step.use(name)
     if isinstance(shape, IntShape):
         return replace(value, magnitude=max(-shape.low, shape.high), ends=(shape.low, shape.high))
     return value

@@ -33,7 +33,7 @@ from checker.language.config import setting
 from checker.language.definition import Function
 from checker.language.errors import InternalError, ModelError
 from checker.language.replacements import chosen
-from checker.language.shapes import BoolShape, MapShape, ScalarShape, Shape, Span
+from checker.language.shapes import BoolShape, ChoiceShape, IntShape, MapShape, RecordShape, ScalarShape, Shape, Span
 from checker.processes import keeping
 from checker.processes.keeping import Address, Arrival, Constant, Copied, Held, Items, Kept, Layout, Pointer
 from checker.processes.normal_form import RESULT
@@ -114,7 +114,7 @@ class Lowering:
     def _members(self) -> list[Value]:
         assert self._seat is not None
         return [
-            key if not isinstance(shape, keeping.IntShape | BoolShape) else self._key_at(key, shape)
+            key if not isinstance(shape, IntShape | BoolShape) else self._key_at(key, shape)
             for key, shape in zip(keeping.keys_of(self._seat), self.plan.members.values(), strict=False)
         ]
 
@@ -139,7 +139,8 @@ class Lowering:
             self._choices[name] = value, places.new_local(builder, BoolShape())
         self._step(lambda: self._go_on(point))
         for name, shape in move.choices.items():
-            assert isinstance(shape, ScalarShape)
+            if isinstance(shape, ChoiceShape) and shape.domain.is_sort and not shape.optional:
+                continue  # every path chooses it
             value, is_used = self._choices[name]
             is_first = operators.equal(builder, value, Static(shape.values()[0]))
             builder.stop_if(exprs.negate(exprs.any_of([places.load(builder, is_used).expr, is_first])), Halt.DISABLED)
@@ -165,7 +166,7 @@ class Lowering:
             self.builder.scoped(body)
 
     def _move(self, to: Point | None) -> None:
-        assert self._seat is not None and isinstance(self._seat.shape, keeping.RecordShape)
+        assert self._seat is not None and isinstance(self._seat.shape, RecordShape)
         codes = [wrap(point and point.code) for point in (self._from, to)]
         calls.inline(self.builder, vars(self._seat.shape.cls.__base__)["_move"], [self._seat, *codes], {}, False)
 
@@ -176,10 +177,12 @@ class Lowering:
         return _run(self.builder, stop.guard, {RESULT: NONE, **names}, [])
 
     def choice(self, name: str, shape: ScalarShape) -> Value:
-        value, is_used = self._choices[self.plan.choice_name(name)]
+        return self._choices[name][0]
+
+    def use(self, name: str) -> None:
+        is_used = self._choices[name][1]
         self.builder.stop_if(places.load(self.builder, is_used).expr, Halt.ERROR)
         places.assign(self.builder, is_used, Static(True))
-        return value
 
     def call(self, number: int, function: Value, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
         caller = self._functions[-1]

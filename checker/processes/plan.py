@@ -7,7 +7,7 @@ from typing import Any
 from checker.language.components import Path
 from checker.language.definition import Function
 from checker.language.errors import ModelError, suggest
-from checker.language.shapes import Shape
+from checker.language.shapes import ScalarShape, Shape
 from checker.processes.keeping import Layout
 from checker.processes.resumable import Stop
 from checker.processes.steps import Declared, Step
@@ -45,7 +45,7 @@ class Point:
         return self.step.name if self.step else self.text or f"in {self.own_stop.owner.name}"
 
     def is_called(self, words: str) -> bool:
-        return any(words in (stop.text, stop.step and stop.step.name) for stop in self.stops)
+        return any(words in stop.words for stop in self.stops)
 
 
 @dataclass(eq=False)
@@ -54,7 +54,7 @@ class Move:
 
     name: str
     points: tuple[Point, ...] = ()
-    choices: dict[str, Shape] = field(default_factory=dict)
+    choices: dict[str, ScalarShape] = field(default_factory=dict)
 
 
 @dataclass(eq=False)

@@ -53,6 +53,11 @@ class Stop:
     def site(self) -> Site:
         return Site(self.owner.code.co_filename, self.node.lineno)
 
+    @property
+    def words(self) -> list[str]:
+        """What `is_at` can call it."""
+        return [words for words in (self.text, self.step.name if self.step else "") if words]
+
     @cached_property
     def rest(self) -> Body:
         return self.owner.statements_after(self.node)
@@ -234,8 +239,8 @@ class Resumable:
         function, cells = self._function, {name: CellType(held) for name, held in HIDDEN.items()}
         cells |= dict(zip(self.code.co_freevars, function.__closure__ or (), strict=True))
         text = f"def outer({', '.join(cells)}):\n def {self.name}_({', '.join(parameters)}): pass"
-        [outer] = parse(text, self._definition)
-        assert isinstance(outer, ast.FunctionDef) and isinstance(inner := outer.body[0], ast.FunctionDef)
+        outer: Any = parse(text, self._definition)[0]
+        inner = outer.body[0]
         inner.body = body
         module = ast.fix_missing_locations(ast.Module([outer], []))
         codes = codes_in(compile(module, self.code.co_filename, "exec", dont_inherit=True))

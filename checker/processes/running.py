@@ -10,7 +10,7 @@ from checker.language.config import setting
 from checker.language.effects import BoundExceeded, note, require
 from checker.language.errors import ModelError
 from checker.language.replacements import chosen
-from checker.language.shapes import Record, ScalarShape
+from checker.language.shapes import Record
 from checker.processes.keeping import Address, Constant, Copied, Held, Items, Kept, Layout, Path, Pointer
 from checker.processes.plan import FIELD, Move, Plan, Point
 from checker.processes.resumable import Resumable, Stop, resumable
@@ -93,7 +93,6 @@ class Run:
         except _Paused:
             pass
         for name, shape in move.choices.items():
-            assert isinstance(shape, ScalarShape)
             require(name in self._used or self._choices[name] == shape.values()[0])
         self._seat._move(point.code, self._end and self._end.code)
         if self._end and not self._end.stops[-1].call and self._end.stops[-1].text:
@@ -103,8 +102,9 @@ class Run:
         stop, names = self._restored(point)[-1]
         return stop.guard is None or bool(stop.guard(None, **names))
 
-    def choice(self, name: str) -> Any:
+    def choose(self, name: str, options: Sequence[Any]) -> Any:
         name = self._plan.choice_name(name)
+        require(self._choices[name] in options)
         if name in self._used:
             raise chosen_twice(name)
         self._used.add(name)

@@ -11,7 +11,7 @@ from checker.language.errors import ModelError
 T = TypeVar("T")
 
 # What a function that pauses returns. With a result: `Returning[bool]`.
-Returning = Generator[object, Any, T]
+Returning = Generator[Any, Any, T]
 Steps = Returning[None]
 Process = Callable[..., Steps]
 

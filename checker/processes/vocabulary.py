@@ -26,10 +26,10 @@ def choose(first: T, second: T, /, *others: T, what: str = "") -> T: ...
 def choose(*options: Any, what: str = "") -> Any:
     """Any member of a sort, an enum, a set or a range, or any of several values. With none, the process waits."""
     values = list(options if len(options) > 1 else (False, True) if options[0] is bool else options[0])
+    if None in values:
+        raise ModelError("None is among the options")
     require(values)
-    chosen = running.current().choice(what or choice_name(type(next((v for v in values if v is not None), None))))
-    require(chosen in values)
-    return chosen
+    return running.current().choose(what or choice_name(type(values[0])), values)
 
 
 def choice_name(cls: type) -> str:
@@ -41,7 +41,7 @@ def go(process: Callable[P, Steps], /, *args: P.args, **keywords: P.kwargs) -> N
     bound = inspect.signature(process).bind(*args, **keywords)
     bound.apply_defaults()
     run: Any = running.in_process()
-    state = run.state if run else next(iter(bound.arguments.values()), None)
+    state: Any = run.state if run else next(iter(bound.arguments.values()), None)
     plan = started_plan(type(state), process)
     members, given = (tuple(bound.arguments[name] for name in names) for names in (plan.members, plan.given))
     seats.start(state, plan, members, given)
