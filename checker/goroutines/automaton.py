@@ -16,10 +16,10 @@ from checker.goroutines.primitives import Mutex, Start, identity_of
 from checker.goroutines.surroundings import Surroundings
 from checker.language.definition import site_of
 from checker.language.errors import ModelError, Site, raised_in_model
+from checker.sync.rules import MAX_READERS
 
 MAX_NODES = 20_000
 MAX_PATH = 1_000
-MAX_READERS = 31
 _MAX_TURNS, _MAX_LINES = 5_000, 200_000
 # A goroutine may lock again and again while others unlock. More write holds than this tell nothing new.
 _MAX_WRITE_HOLDS = 3

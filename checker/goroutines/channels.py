@@ -13,10 +13,10 @@ from checker.goroutines.operations import GoObject, Verb, current, perform
 from checker.goroutines.primitives import listed, panic, shown
 from checker.goroutines.results import Case, Outcome, Received, Selected
 from checker.language.errors import ModelError
+from checker.sync.rules import CLOSE_OF_CLOSED, SEND_ON_CLOSED
 
 T = TypeVar("T")
 MAX_CAPACITY = 1_000
-SEND_ON_CLOSED, CLOSE_OF_CLOSED = "send on closed channel", "close of closed channel"
 
 
 @lru_cache(maxsize=4096, typed=True)

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from enum import Enum
 from typing import Annotated, Any
 
-from checker.goroutines.automaton import MAX_READERS
 from checker.goroutines.channels import Channel
 from checker.goroutines.lifetimes import AfterFunc, Lifetime
 from checker.goroutines.operations import Verb
@@ -22,19 +21,9 @@ from checker.goroutines.waits import Cond, Once
 from checker.language.effects import note, require
 from checker.language.markers import Capacity, Queue, Range, Transient
 from checker.language.shapes import Record
+from checker.sync.rules import ChannelState, LockState
 
 MAX_WAIT_GROUP = 31
-
-
-class Writer(Enum):
-    FREE = "free"
-    PENDING = "pending"
-    HELD = "held"
-
-
-class LockState(Record):
-    writer: Writer
-    readers: Annotated[int, Range(0, MAX_READERS)]
 
 
 def _record(name: str, fields: dict[str, Any], defaults: dict[str, Any], base: type = Record) -> Any:
@@ -46,7 +35,7 @@ def _hint(known: object, rules: Rules) -> Any:
     if isinstance(known, Channel):
         items = Queue.__class_getitem__(annotated[int, Range(0, len(known.values) - 1)])  # type: ignore[attr-defined]
         buffer = {"buffer": annotated[items, Capacity(known.capacity)]} if known.capacity else {}
-        return _record("ChannelState", {"closed": bool, **buffer}, {})
+        return _record("ChannelState", buffer, {}, ChannelState)
     if isinstance(known, Shared):
         is_int = type(known.initial) is int
         return (
@@ -135,7 +124,7 @@ class Source:
                 yield f"    if {rules.is_at(goroutine, [Position(node, True)])}:"
                 yield f"        {rules.note(goroutine, node, f'{node.operation.text} returns')}"
                 yield f"        {rules.move(goroutine, node.following[0])}"
-                yield f"        {rules.field(lock)}.readers += 1"
+                yield f"        {rules.field(lock)}._admit(1)"
                 yield from (f"        {effect}" for effect in rules.ordering.step(goroutine, node.operation))
         yield "    return"
 
@@ -225,7 +214,7 @@ class Source:
             )
             for known in goroutines
         }
-        names = {"require": require, "note": note, "Annotated": Annotated, "Range": Range, "_Writer": Writer}
+        names = {"require": require, "note": note, "Annotated": Annotated, "Range": Range}
         names |= {"_Once": OnceState, "_Context": ContextState, "_Timer": TimerState}
         names |= self.rules.constants | {f"_At_{name}": place for name, place in places.items()}
         names["Goroutine"] = make_enum("Goroutine", {known.name: known.name for known in goroutines})

@@ -1,9 +1,8 @@
-"""Channels and `select`, after the language specification."""
+"""The steps of channels and `select`, from the guards and effects of a ChannelState."""
 
 from collections.abc import Iterator
 
 from checker.goroutines.automaton import Node
-from checker.goroutines.channels import CLOSE_OF_CLOSED, SEND_ON_CLOSED
 from checker.goroutines.lifetimes import Context, Ticker, Timer
 from checker.goroutines.operations import Verb
 from checker.goroutines.primitives import shown
@@ -12,6 +11,7 @@ from checker.goroutines.results import DEFAULT, TIMER, Case, Outcome
 from checker.goroutines.rules.lifetimes import is_done
 from checker.goroutines.rules.step import Step
 from checker.goroutines.rules.terms import Rule, both, either
+from checker.sync.rules import CLOSE_OF_CLOSED, SEND_ON_CLOSED
 
 
 class ChannelStep(Step):
@@ -27,7 +27,7 @@ class ChannelStep(Step):
                 yield from self._select()
             case Verb.CLOSE:
                 yield self._panic([f"{target}.closed"], CLOSE_OF_CLOSED)
-                yield self._rule([f"not {target}.closed"], [f"{target}.closed = True", *self._synchronise])
+                yield self._rule([f"not {target}.closed"], [f"{target}._close()", *self._synchronise])
             case Verb.LEN:
                 for length in operation.outcomes:
                     yield self._rule([f"len({target}.buffer) == {length}"], [], length, f"{operation.text} is {length}")
@@ -91,17 +91,17 @@ class ChannelStep(Step):
                 own.append(self._panic([closed], SEND_ON_CLOSED, choice))
                 if capacity:
                     push = [*synchronise, f"{buffer}.push({case.channel.values.index(case.value)})"]
-                    own.append(self._rule([f"not {closed}", f"len({buffer}) < {capacity}"], push, number, text, choice))
+                    own.append(self._rule([f"{channel}._has_room({capacity})"], push, number, text, choice))
                 else:
                     for other, halves in self._receivers(case).items():
                         meeting = choices.setdefault((case, other), len(choices))
                         yield self._rule([f"not {closed}"], [], number, text, meeting)._replace(partners=tuple(halves))
             elif not ok:
-                guard = [closed, f"not {buffer}"] if capacity else [closed]
+                guard = [f"{channel}._is_drained()" if capacity else closed]
                 after_close = self._ordering.acquire(self._goroutine, case.channel)
                 own.append(self._rule(guard, after_close, number, f"{text} finds it closed", choice))
             elif capacity:
-                guard = [f"len({buffer}) > 0", f"{buffer}.peek() == {case.channel.values.index(value)}"]
+                guard = [f"{channel}._has_value()", f"{buffer}.peek() == {case.channel.values.index(value)}"]
                 got = "" if value is None else f" gets {shown(value)}"
                 own.append(self._rule(guard, [*synchronise, f"{buffer}.pop()"], number, text + got, choice))
             ready += [both(rule.guard) for rule in own]

@@ -1,10 +1,11 @@
-"""Locks, after src/sync/rwmutex.go."""
+"""The steps of locks, from the guards and effects of a LockState."""
 
 from collections.abc import Iterator
 
 from checker.goroutines.operations import Verb
 from checker.goroutines.rules.step import Step
 from checker.goroutines.rules.terms import Rule, both
+from checker.sync.rules import RUNLOCK_OF_UNLOCKED, UNLOCK_OF_UNLOCKED
 
 
 class LockStep(Step):
@@ -15,29 +16,26 @@ class LockStep(Step):
 
     def rules(self) -> Iterator[Rule]:
         lock, verb = self._target, self._operation.verb
-        is_free, no_readers = f"{lock}.writer is _Writer.FREE", f"{lock}.readers == 0"
-        hold = [f"{lock}.writer = _Writer.HELD", *self._synchronise]
+        no_writer, has_readers, is_held = f"{lock}._has_no_writer()", f"{lock}._has_readers()", f"{lock}._is_held()"
+        hold, admit = [f"{lock}._hold()", *self._synchronise], [f"{lock}._admit(1)", *self._synchronise]
         if verb is Verb.LOCK and self._at.is_waiting:
-            yield self._rule([no_readers], hold, text=f"{self._operation.text} returns")
+            yield self._rule([f"not {has_readers}"], hold, text=f"{self._operation.text} returns")
         elif verb is Verb.LOCK:
-            yield self._rule([is_free, no_readers], hold)
-            yield self._wait([is_free, f"not {no_readers}"], [f"{lock}.writer = _Writer.PENDING"], "the readers")
+            yield self._rule([no_writer, f"not {has_readers}"], hold)
+            yield self._wait([no_writer, has_readers], [f"{lock}._announce()"], "the readers")
         elif verb is Verb.RLOCK and not self._at.is_waiting:
-            yield self._rule([is_free], [f"{lock}.readers += 1", *self._synchronise])
-            yield self._wait([f"not {is_free}"], [], "the writer")
+            yield self._rule([no_writer], admit)
+            yield self._wait([f"not {no_writer}"], [], "the writer")
         elif verb is Verb.TRY_LOCK:
-            yield from self._try(both([is_free, no_readers]), hold)
+            yield from self._try(both([no_writer, f"not {has_readers}"]), hold)
         elif verb is Verb.TRY_RLOCK:
-            yield from self._try(is_free, [f"{lock}.readers += 1", *self._synchronise])
+            yield from self._try(no_writer, admit)
         elif verb is Verb.RUNLOCK:
-            yield self._panic([no_readers], "RUnlock of unlocked RWMutex")
-            yield self._rule([f"not {no_readers}"], [f"{lock}.readers -= 1", *self._synchronise])
+            yield self._panic([f"not {has_readers}"], RUNLOCK_OF_UNLOCKED)
+            yield self._rule([has_readers], [f"{lock}._leave()", *self._synchronise])
         elif verb is Verb.UNLOCK:
-            yield self._panic([f"{lock}.writer is not _Writer.HELD"], "unlock of unlocked mutex")
-            yield self._rule(
-                [f"{lock}.writer is _Writer.HELD"],
-                [f"{lock}.writer = _Writer.FREE", *self._synchronise, f"_admit_{self._name}(state)"],
-            )
+            yield self._panic([f"not {is_held}"], UNLOCK_OF_UNLOCKED)
+            yield self._rule([is_held], [f"{lock}._release()", *self._synchronise, f"_admit_{self._name}(state)"])
 
     def _try(self, succeeds: str, effects: list[str]) -> Iterator[Rule]:
         yield self._rule([succeeds], effects, 0, f"{self._operation.text} succeeds")
