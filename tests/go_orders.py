@@ -119,7 +119,11 @@ def spec_of(text, capacity, marks_ends=False):
         x.read()
         f.store(True)
 
-    t, ticker, a = Timer("t", stopped=True), Ticker("ticker", stopped=True), AfterFunc("a", callback, stopped=True)
+    t, ticker, a = (
+        Timer("t", stopped=True),
+        Ticker("ticker", stopped=True),
+        AfterFunc("a", callback, stopped=True, at_most=8),
+    )
 
     def drain():
         for _ in c:
