@@ -61,17 +61,17 @@ class Components(Mixed):
 class Starts(Compound):
     """The first choice of arguments is never ruled out, so that there is an initial state."""
 
+    def choose_fields(self):
+        return ["ready", *super().choose_fields()[:1]]
+
     def kinds(self):
         return Mixed.kinds(self)
 
     def actions(self):
-        kinds = self.some(["Pod", "Node", "Color", "int", "set[Pod]", "Message"], [1, 2])
-        head, scope = self.signature("start", ["bool", *kinds])
+        kinds = self.some(["Node", "Color", "int", "set[Pod]", "Message"], [0, 1])
+        head, scope = self.signature("start", ["bool", "Pod", *kinds])
         guard = f"require(not {next(iter(scope.names))} or {self.value('bool', scope, 1)})"
         places = ["<@bool> = <bool>", "<@Color> = <Color>", "<@Pod?> = <Pod>", "<@Node?> = <Node>"]
         places += ["<!set[Pod]> = <set[Pod]>", "<!set[Pod]>.add(<Pod>)", "<@Queue[Message]>.push(<Message>)"]
         body = [self.one_of(places, scope, 0), guard, self.one_of(places[:-1], scope, 0)]
         return [["@spec.initial", head, *indented(body)], *Mixed.actions(self)]
-
-
-FAMILIES = {Compound: 4, Components: 2, Starts: 4}
