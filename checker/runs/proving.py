@@ -85,7 +85,7 @@ def _sized_parameter(system: System) -> str | None:
         for name, shape in shapes.items():
             for size in sizes_written_out(shape):
                 return f"the parameter `{name}: {shape}` is written out for this number of {size}"
-    return "the initial state has parameters" if system.setups.parameters else None
+    return None
 
 
 def _strengthened(system: System, outcome: Outcome, proof: Proof | None, obstacle: str | None) -> Outcome:

@@ -203,6 +203,40 @@ def test_a_known_finding_keeps_the_start_of_its_trace():
     assert (low["verdict"], low["start"]["args"]) == ("known", START)
 
 
+def test_a_proof_covers_every_initial_state_at_every_size():
+    led = Spec("led", World, sizes={"pods": 1})
+    led.action()(climb)
+
+    @led.initial
+    def elect(w: World, leader: Pod, other: Pod, level: Level):
+        require(level != 1)
+        w.leader, w.ready, w.level, w.first = leader, {leader, other}, level, level
+
+    @led.always("never-one")
+    def never_one(w: World):
+        return w.first != 1 and w.leader in w.ready
+
+    # Only a second pod breaks it.
+    @led.always("alone")
+    def alone(w: World, pod: Pod):
+        return pod not in w.ready or pod is w.leader
+
+    result = verify(led, prove=True)
+    assert result.verdicts == {"never-one": "proven", "alone": "holds"}
+    assert result.json["properties"][1]["failed_induction"]["args"].keys() == {"leader", "other", "level"}
+
+
+def test_no_proof_is_tried_from_every_subset_of_a_sort():
+    holding = declared()
+
+    @holding.always("led")
+    def is_led(w: World):
+        return w.leader in w.ready
+
+    [outcome] = verify(holding, prove=True, properties=["led"]).json["properties"]
+    assert (outcome["verdict"], "`ready: set[Pod]` is written out" in outcome["reason"]) == ("holds", True)
+
+
 def test_thousands_of_initial_states():
     result = verify(spec, size={"pods": 8}, symmetry=False, engine="explore")
     assert result.json["states_by_depth"][0] == 8 * 2**7 * 3

@@ -3,7 +3,7 @@
 import re
 
 from random_models.families import ROW_FIELDS, Mixed
-from random_models.writer import PARAMETERS, Scope, indented
+from random_models.writer import FIELDS, PARAMETERS, Scope, indented
 
 KINDS = PARAMETERS | {"set[Pod]": "set[Pod]", "Message": "Message"}
 
@@ -62,7 +62,7 @@ class Starts(Compound):
     """The first choice of arguments is never ruled out, so that there is an initial state."""
 
     def choose_fields(self):
-        return ["ready", *super().choose_fields()[:1]]
+        return ["ready", *self.some([name for name in FIELDS if name != "ready"], [1, 2])]
 
     def kinds(self):
         return Mixed.kinds(self)

@@ -19,7 +19,6 @@ from checker.engines.native.table import BATCH, RECENT_BITS
 from checker.engines.native.threads import BRIEF_MOVES, result_of, submit
 from checker.engines.native.visited import Visited
 from checker.language.definition import Action, Kind, Property
-from checker.language.shapes import Record
 from checker.language.starts import Start
 
 # About the work, in moves tried, of one call into native code; and of a search that is likely to repay the optimiser.
@@ -64,11 +63,10 @@ class Search:
     """States are named by their number in `visited`."""
 
     def __init__(
-        self, program: Program, initial: Record | Sequence[Start], moves: int, limits: Limits, reduced: bool = True
+        self, program: Program, starts: Sequence[Start], moves: int, limits: Limits, reduced: bool = True
     ) -> None:
         self.program, self._limits, self._moves = program, limits, max(moves, 1)
         self.is_reduced = reduced and bool(program.sorts)
-        starts = [Start({}, initial)] if isinstance(initial, Record) else initial
         distinct: dict[Packed, Start] = {}
         for key, start in zip(program.initial([known.state for known in starts], self.is_reduced), starts, strict=True):
             distinct.setdefault(key, start)

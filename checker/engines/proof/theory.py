@@ -142,17 +142,21 @@ class Theory:
         return formulas
 
     def _initially(self) -> Obligation:
-        run = self._run(self.model.initial, {}, start_value)
-        claims = [_completes(run.halted)]
-        return Obligation(
-            "initial", "The invariants hold at the start.", run=run, assumes_invariants=False, claims=claims
-        )
+        arguments, run, enabled = self._taken(self.model.initial, start_value)
+        # Without parameters there is nothing to choose, so the one initial state cannot be ruled out.
+        premises = [Formula("start.allowed", "The arguments are not ruled out.", [], None, enabled)] * bool(arguments)
+        summary = "The invariants hold at the start."
+        return Obligation("initial", summary, None, arguments, run, False, premises, [_completes(run.halted)])
+
+    def _taken(self, routine: Routine, state: Reader) -> tuple[dict[str, Term], Execution, Term]:
+        """Arbitrary arguments, the run with them, and whether it is enabled."""
+        arguments = {known.name: terms.symbol(f"arg.{known.name}", known.temp.type) for known in routine.parameters}
+        run = self._run(routine, arguments, state)
+        enabled = terms.all_of([_valid(routine.parameters, arguments), terms.negate(run.halts[Halt.DISABLED])])
+        return arguments, run, enabled
 
     def _step(self, action: Action) -> Obligation:
-        routine = self.model.actions[action]
-        arguments = {known.name: terms.symbol(f"arg.{known.name}", known.temp.type) for known in routine.parameters}
-        run = self._run(routine, arguments, now)
-        enabled = terms.all_of([_valid(routine.parameters, arguments), terms.negate(run.halts[Halt.DISABLED])])
+        arguments, run, enabled = self._taken(self.model.actions[action], now)
         claims = [_completes(terms.any_of([run.halts[Halt.ERROR], run.halts[Halt.BOUND]]))]
         for check in self._checks(Kind.STEP):
             if check.on in (None, action.function):
