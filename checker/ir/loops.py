@@ -28,7 +28,7 @@ from checker.ir.values import (
 )
 from checker.language.annotations import INT_LIMIT
 from checker.language.errors import ModelError
-from checker.language.messages import is_message
+from checker.language.messages import is_known_by_class, is_message
 from checker.language.shapes import Domain, IntShape, MapShape, SetShape
 from checker.language.value_sets import ValueSetShape, count_values
 
@@ -65,14 +65,23 @@ def _changed_in_place(frame: Frame, body: Sequence[ast.stmt]) -> list[ast.Name]:
 
 
 def assigned(nodes: Sequence[ast.AST], ignoring: Sequence[ast.Name] = ()) -> list[str]:
-    names = (part for node in nodes for part in ast.walk(node) if isinstance(part, ast.Name) and part not in ignoring)
-    return list(dict.fromkeys(name.id for name in names if isinstance(name.ctx, ast.Store)))
+    names: dict[str, None] = {}
+    for part in (part for node in nodes for part in ast.walk(node)):
+        match part:
+            case ast.Name(name, ast.Store()) | ast.MatchAs(_, str(name)) if part not in ignoring:
+                names[name] = None
+    return list(names)
 
 
 def _is_message(value: Value) -> bool:
     """Or None."""
     message = as_message(value)
     return is_none(value) or isinstance(message, Variant) or (isinstance(message, Group) and is_message(message.cls))
+
+
+def _is_worth_carrying(start: Value) -> bool:
+    """A name for a NamedTuple that stands alone may only be used again, and carrying it would cost symmetry."""
+    return _is_message(start) and not (isinstance(start, Group) and not is_known_by_class(start.cls))
 
 
 def _carrying(frame: Frame, examples: dict[str, list[Value]], lower: Callable[[], None]) -> None:
@@ -85,10 +94,9 @@ def _carrying(frame: Frame, examples: dict[str, list[Value]], lower: Callable[[]
             kind = scalar_type(values[-1])
             if all(map(is_none, values)):
                 frame.untyped |= {name}
-            elif kind is None and not all(map(_is_message, values)):
-                frame.names[name] = Unusable(
-                    "is assigned in this loop, and is not a bool, an int, a member or a message"
-                )
+            elif kind is None and not _is_worth_carrying(values[0]):
+                kinds = "a bool, an int, a member, None or a message of a union"
+                frame.names[name] = Unusable(f"is assigned in this loop, and does not start as {kinds}")
             else:
                 shape = (
                     inferring.local_shape_for(values, is_roomy=True) if kind is None else scalar_shape(kind, INT_LIMIT)

@@ -4,7 +4,7 @@ import ast
 import sys
 from collections.abc import Callable, Sequence
 from enum import EnumType
-from types import UnionType
+from types import MethodType, UnionType
 from typing import Any, TypeVar
 
 from checker.ir import (
@@ -24,6 +24,7 @@ from checker.ir.builder import MAX_STATEMENTS, Builder
 from checker.ir.nodes import Const, Expr, Halt
 from checker.ir.values import (
     Group,
+    Method,
     NoResult,
     Place,
     Scalar,
@@ -142,6 +143,13 @@ def _refuse_own_equality(shape: Shape) -> None:
             _refuse_own_equality(case)
 
 
+def _as_constant(value: Value) -> Value:
+    """A method of a constant is a constant too."""
+    if isinstance(value, Method) and isinstance(value.receiver, Static) and callable(value.function):
+        return Static(MethodType(value.function, value.receiver.value))
+    return value
+
+
 def _equal_cases(builder: Builder, left: Value, right: Value) -> Expr:
     """One of the two came out of a union."""
     if isinstance(left, Group) and isinstance(right, Group) and left.cls is not right.cls:
@@ -151,7 +159,7 @@ def _equal_cases(builder: Builder, left: Value, right: Value) -> Expr:
 
 
 def equal(builder: Builder, left: Value, right: Value) -> Expr:
-    with_none = is_none(left) or is_none(right)
+    left, right, with_none = _as_constant(left), _as_constant(right), is_none(left) or is_none(right)
     if isinstance(left, Group | Variant) or isinstance(right, Group | Variant):
         left, right = as_message(left), as_message(right)
     if isinstance(left, Variant) or isinstance(right, Variant):

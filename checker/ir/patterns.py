@@ -10,7 +10,7 @@ from checker.ir import attributes, expressions, exprs, operators, statements, va
 from checker.ir.builder import Builder, Join, usable
 from checker.ir.frame import Frame
 from checker.ir.nodes import Expr
-from checker.ir.values import Binding, Group, Place, Scalar, Static, Value, Variant, boolean, describe
+from checker.ir.values import Binding, Group, Place, Scalar, Static, Value, Variant, boolean, describe, is_none
 from checker.language.errors import ModelError
 from checker.language.hooks import refuse_own
 from checker.language.shapes import Domain, RecordShape
@@ -18,6 +18,7 @@ from checker.language.shapes import Domain, RecordShape
 Captures = dict[str, Binding]
 # Lowers an attempt to match, which goes on if it succeeds and otherwise jumps to the Join.
 Attempt = Callable[[Join], Captures]
+_CONSTANTS = ast.MatchValue | ast.MatchSingleton
 _ADVICE = "A `case` takes constants, classes such as `Ask(pod)`, tuples, names, `as`, `|` and `_`."
 
 
@@ -58,9 +59,6 @@ def _is_plain(pattern: ast.pattern) -> bool:
     if isinstance(pattern, ast.MatchOr):
         return all(map(_is_plain, pattern.patterns))
     return pattern.name is None if isinstance(pattern, ast.MatchAs) else isinstance(pattern, _CONSTANTS)
-
-
-_CONSTANTS = ast.MatchValue | ast.MatchSingleton
 
 
 def _test(frame: Frame, subject: Value, pattern: ast.pattern) -> Expr:
@@ -129,7 +127,7 @@ def _match_items(frame: Frame, subject: Value, patterns: Sequence[ast.pattern], 
             return _match_items(frame, message, patterns, failed)
 
         return _first(frame, [partial(as_case, *case) for case in subject.cases], failed)
-    if isinstance(subject, Place) or (isinstance(subject, Static) and isinstance(subject.value, Sequence)):
+    if not (isinstance(subject, Group) or is_none(subject)):
         raise ModelError(f"cannot match {describe(subject)} item by item", "Match a tuple, such as `match a, b:`.")
     items = operators.constant_items(subject, "__iter__") if isinstance(subject, Group) else None
     if items is None or len(items) != len(patterns):

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple, TypeGuard, get_args, get_origin
+from typing import NamedTuple, TypeGuard, get_origin
 
 from checker.ir import (
     calls,
@@ -23,11 +23,11 @@ from checker.ir import (
 from checker.ir.frame import Frame
 from checker.ir.nodes import Branch, Const, Expr
 from checker.ir.values import NONE, Binding, Carried, Group, Place, Static, Value, Variant, describe, is_empty_set
-from checker.language.annotations import domain_of, shape_of
+from checker.language.annotations import shape_of
 from checker.language.errors import ModelError
 from checker.language.hooks import closure_of
 from checker.language.messages import leaving_classes_alone
-from checker.language.shapes import IntShape, QueueShape, RecordShape
+from checker.language.shapes import IntShape, QueueShape, RecordShape, SetShape
 from checker.language.value_sets import ValueSetShape
 
 _ADVICE = {
@@ -180,4 +180,5 @@ def _typed_set(frame: Frame, annotation: ast.expr) -> Value:
     if isinstance(shape, ValueSetShape):
         inferring.refuse_lookalikes_in(shape.item)
         return value_sets.new(frame.builder, shape.item)
-    return sets.new(frame.builder, domain_of(get_args(hint)[0]))
+    assert isinstance(shape, SetShape)
+    return sets.new(frame.builder, shape.key)

@@ -8,6 +8,7 @@ from checker.ir.builder import Builder
 from checker.ir.nodes import Expr, Halt, Op
 from checker.ir.values import NONE, Case, Group, NoSuchName, Value, Variant, cases_of, describe, is_none
 from checker.language.errors import ModelError, suggest
+from checker.language.hooks import refuse_own
 from checker.language.messages import are_apart, field_names, is_named_tuple
 
 
@@ -54,6 +55,9 @@ def having(builder: Builder, message: Variant, name: str) -> tuple[Case, ...]:
     def names(value: Value) -> list[str]:
         return [*field_names(value.cls), *dir(value.cls)] if isinstance(value, Group) else []
 
+    for _, value in message.cases:
+        if isinstance(value, Group) and name not in names(value):
+            refuse_own(value.cls, "__getattr__", "__getattribute__")
     cases = tuple(case for case in message.cases if name in names(case.value))
     if not cases:
         known = (field for case in message.cases for field in names(case.value) if not field.startswith("_"))

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from typing import Any
 
-from checker.language.config import setting
+from checker.language.config import Change, setting
 
 _is_left_alone = ContextVar("is_left_alone", default=False)
 
@@ -16,7 +16,9 @@ def is_named_tuple(cls: object) -> bool:
 
 
 def is_frozen_dataclass(cls: Any) -> bool:
-    return isinstance(cls, type) and dataclasses.is_dataclass(cls) and getattr(cls, "__dataclass_params__").frozen  # noqa: B009
+    if not isinstance(cls, type) or issubclass(cls, Change):
+        return False
+    return bool(getattr(getattr(cls, "__dataclass_params__", None), "frozen", False))
 
 
 def is_message(cls: object) -> bool:

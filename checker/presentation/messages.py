@@ -58,12 +58,22 @@ def _follow(queue: str, describe: Callable[[Any], str], contents: Sequence[list[
     messages: list[Message] = []
     before: list[Any] = []
     for step, after in enumerate(contents):
-        popped = next(count for count in range(len(before) + 1) if _begins_with(after, before[count:]))
-        for message in messages[len(messages) - len(before) :][:popped]:
-            message.taken = step
-        messages += [Message(queue, describe(item), step) for item in after[len(before) - popped :]]
+        waiting, gone = [message for message in messages if message.taken is None], _taken(before, after)
+        for position in gone:
+            waiting[position].taken = step
+        messages += [Message(queue, describe(item), step) for item in after[len(before) - len(gone) :]]
         before = after
     return messages
+
+
+def _taken(before: list[Any], after: list[Any]) -> range:
+    """The positions of what a step took from the front, or else of the one item that it deleted."""
+    popped = next(count for count in range(len(before) + 1) if _begins_with(after, before[count:]))
+    if popped > 1 and len(after) == len(before) - 1:
+        for position in range(1, len(before)):
+            if _begins_with(after, before[:position] + before[position + 1 :]):
+                return range(position, position + 1)
+    return range(popped)
 
 
 def _begins_with(items: list[Any], start: list[Any]) -> bool:

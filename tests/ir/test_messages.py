@@ -147,6 +147,19 @@ def test_a_loop_carries_a_message_out(build):
     assert states(build(SENT, action)) == 4
 
 
+def test_a_capture_in_a_loop_outlives_it(build):
+    action = """
+        w.sent.add(Count(2))
+        n = 0
+        for m in w.sent:
+            match m:
+                case Count(n):
+                    pass
+        w.hit = n != 2
+    """
+    assert states(build(SENT, action)) == 2
+
+
 def test_a_loop_over_a_set_of_messages_keeps_symmetry(build):
     action = """
         w.sent.add(Ask(p))

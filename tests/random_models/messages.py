@@ -63,6 +63,8 @@ STEPS = [
     *("if w.line: w.line[0] = <message>", "if w.line: w.slot = w.line.pop()", "w.level = <int>", "w.leader = <Pod?>"),
     *("for m in w.sent: w.seen.add(m)", "for m in w.sent: w.slot = m", "for i in w.used: w.level = i"),
     "last = None\nfor m in w.sent:\n    if <kind m>: last = m\nw.flag = <kind last>",
+    "for m in w.sent:\n    match m:\n        case Ask() as found if <bool>: w.slot = found",
+    "found = None\nfor m in w.sent:\n    match m:\n        case Ask() as found: break\nw.flag = found is None",
     *["<match>"] * 8,
 ]
 RAISING = [
