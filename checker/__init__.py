@@ -8,7 +8,7 @@ from checker.language.errors import CheckError, ModelError
 from checker.language.findings import Finding
 from checker.language.lifecycle import Lifecycle
 from checker.language.markers import Capacity, Embedded, Queue, Range, Sort, Transient
-from checker.language.shapes import Record
+from checker.language.records import Record
 from checker.processes.spec import Spec
 
 __all__ = [

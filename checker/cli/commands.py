@@ -7,7 +7,7 @@ from importlib import import_module
 
 from checker.cli import output, selecting
 from checker.language.errors import UsageError
-from checker.language.shapes import Record
+from checker.language.records import Record
 from checker.language.system import Step, System
 from checker.loading import selection
 from checker.loading.selection import Skipped

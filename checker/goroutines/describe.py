@@ -14,7 +14,7 @@ from checker.goroutines.state import PANIC, RACE
 from checker.goroutines.suspicions import Suspicion, requests
 from checker.language.definition import LockWarning, Narrator
 from checker.language.effects import BoundExceeded
-from checker.language.shapes import Record
+from checker.language.records import Record
 from checker.language.system import System
 
 _RUNS = "is about to run"

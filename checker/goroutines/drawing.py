@@ -12,7 +12,7 @@ from checker.goroutines.lifetimes import Context, Timer
 from checker.goroutines.operations import Verb
 from checker.goroutines.primitives import shown
 from checker.goroutines.program import Goroutine, Position
-from checker.language.shapes import Record
+from checker.language.records import Record
 from checker.language.system import System
 
 _OTHER_END = {"send": "receive", "receive": "send"}

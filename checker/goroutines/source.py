@@ -20,7 +20,7 @@ from checker.goroutines.rules.waits import OnceState
 from checker.goroutines.waits import Cond, Once
 from checker.language.effects import note, require
 from checker.language.markers import Capacity, Queue, Range, Transient
-from checker.language.shapes import Record
+from checker.language.records import Record
 from checker.sync.rules import ChannelState, LockState
 
 MAX_WAIT_GROUP = 31

@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from checker.goroutines.primitives import Mutex, Shared
 from checker.language.definition import Function, Kind, Property
-from checker.language.shapes import Record
+from checker.language.records import Record
 
 T = TypeVar("T")
 

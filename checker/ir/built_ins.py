@@ -27,7 +27,8 @@ from checker.ir.values import NONE, Method, Place, Scalar, Static, Value, Varian
 from checker.language.config import size
 from checker.language.errors import ModelError
 from checker.language.hooks import refuse_own
-from checker.language.shapes import ChoiceShape, MapShape, QueueShape, Record, Span
+from checker.language.records import Record
+from checker.language.shapes import ChoiceShape, MapShape, QueueShape, Span
 
 Lowering = Callable[..., Value | None]
 _VIEWS = ("keys", "values", "items")

@@ -31,8 +31,8 @@ from checker.language.effects import note, require
 from checker.language.errors import ModelError, suggest
 from checker.language.hooks import refuse_own, refuse_unless_plain
 from checker.language.messages import field_names, is_frozen_dataclass, is_message
+from checker.language.records import Record
 from checker.language.replacements import chosen
-from checker.language.shapes import Record
 
 MAX_CALL_DEPTH = 30
 _signature = cache(inspect.signature)

@@ -6,7 +6,8 @@ from typing import Any
 
 from checker.ir import places
 from checker.ir.nodes import Model, Storage, Tree, Var, code_of
-from checker.language.shapes import MapShape, QueueShape, Record, RecordShape, SetShape, Shape, TupleShape
+from checker.language.records import Record
+from checker.language.shapes import MapShape, QueueShape, RecordShape, SetShape, Shape, TupleShape
 from checker.language.unions import TAG, UnionShape
 from checker.language.value_sets import ValueSetShape, values_of
 

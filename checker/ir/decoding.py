@@ -6,12 +6,12 @@ from typing import Any
 from checker.ir import places
 from checker.ir.cells import flags_of
 from checker.ir.nodes import Model, Storage, Tree, Var
+from checker.language.records import Record
 from checker.language.shapes import (
     ChoiceShape,
     IntShape,
     MapShape,
     QueueShape,
-    Record,
     RecordShape,
     SetShape,
     Shape,

@@ -21,11 +21,11 @@ from checker.language.shapes import (
     IntShape,
     MapShape,
     QueueShape,
-    Record,
     RecordShape,
     SetShape,
     Shape,
     Span,
+    Struct,
     TupleShape,
 )
 from checker.language.unions import UnionShape, parts_of, tag_enum
@@ -130,7 +130,7 @@ def shape_of(hint: Any, name: str) -> Shape:
     if is_message(hint):
         message = _tuple_shape(hint, name)
         return message if is_named_tuple(hint) else union_of((message,), optional=False)
-    if isinstance(hint, type) and issubclass(hint, Record):
+    if isinstance(hint, type) and issubclass(hint, Struct):
         return record_shape(hint)
     raise ModelError(f"the type {_show(hint)} is not supported", _TYPES)
 
@@ -229,7 +229,7 @@ def _tuple_shape(cls: Any, name: str) -> TupleShape:
     return TupleShape(cls, fields)
 
 
-def record_shape(cls: type[Record]) -> RecordShape:
+def record_shape(cls: type[Struct]) -> RecordShape:
     known = active().shapes
     if cls not in known:
         known[cls] = None
@@ -244,9 +244,10 @@ def record_shape(cls: type[Record]) -> RecordShape:
     return shape
 
 
-def _read_record(cls: type[Record]) -> RecordShape:
+def _read_record(cls: type[Struct]) -> RecordShape:
+    record = next(base for base in cls.__mro__ if Struct in base.__bases__)
     for method in ("__new__", "__init__", "__eq__", "__ne__", "__setattr__", "__getattribute__", "copy"):
-        if getattr(cls, method) is not getattr(Record, method):
+        if getattr(cls, method) is not getattr(record, method):
             advice = "Remove it, and any @dataclass. Set start values by defaults or in `@spec.initial`."
             raise ModelError(f"{cls.__name__} defines {method}", advice, _field_site(cls, None))
     if own_method(type(cls), "__call__"):

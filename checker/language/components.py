@@ -11,8 +11,8 @@ from checker.language.annotations import hints_of
 from checker.language.definition import Function, site_of
 from checker.language.errors import ModelError
 from checker.language.hooks import codes_in
+from checker.language.records import Record
 from checker.language.replacements import original
-from checker.language.shapes import Record
 
 # The fields that lead from the state to a record. With none, it is the state itself.
 Path = tuple[str, ...]

@@ -1,15 +1,27 @@
 """Which changes are on and how large the world is, for the model code that is running."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from checker.language.errors import ModelError, suggest
 
-if TYPE_CHECKING:
-    from checker.language.replacements import Replacement
+
+class Diversion(Protocol):
+    """What a run needs of a replacement."""
+
+    @property
+    def target(self) -> Callable[..., Any]: ...
+
+    @property
+    def function(self) -> Callable[..., Any]: ...
+
+    @property
+    def only_with(self) -> "Change": ...
+
+    def diverting(self) -> AbstractContextManager[None]: ...
 
 
 @dataclass(frozen=True)
@@ -19,7 +31,7 @@ class Config:
     sizes: Mapping[str, int]
     added: tuple[str, ...] = ()
     removed: tuple[str, ...] = ()
-    replacements: tuple["Replacement", ...] = ()
+    replacements: tuple[Diversion, ...] = ()
     # Shapes depend on the sizes, so they are remembered here.
     shapes: dict[object, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
     # Sizes that the user's code read on CPython, where the result was then taken for a constant.
@@ -90,7 +102,7 @@ def active() -> Config:
     return config
 
 
-def active_replacements() -> tuple["Replacement", ...]:
+def active_replacements() -> tuple[Diversion, ...]:
     config = _active.get(None)
     return config.replacements if config else ()
 

@@ -12,8 +12,8 @@ from checker.language.config import Change, Config
 from checker.language.errors import Site
 from checker.language.findings import Finding
 from checker.language.lifecycle import Lifecycle
+from checker.language.records import Record
 from checker.language.replacements import Replacement, original
-from checker.language.shapes import Record
 
 Function = Callable[..., Any]
 

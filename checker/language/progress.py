@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from checker.language.definition import Function, Kind, Property
 from checker.language.effects import BoundExceeded
-from checker.language.shapes import Record
+from checker.language.records import Record
 from checker.language.system import Arguments, Move, Step, System, assignments
 
 

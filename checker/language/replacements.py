@@ -18,7 +18,7 @@ from typing import Any
 from checker.language.config import Change, active, active_replacements
 from checker.language.errors import ModelError, Site
 from checker.language.hooks import codes_in
-from checker.language.shapes import Record
+from checker.language.records import Record
 
 _lock = threading.Lock()
 # For each function that is diverted: a copy of it as it was, and the number of runs that need it so.

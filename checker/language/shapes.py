@@ -10,7 +10,7 @@ from collections.abc import Set as AbstractSet
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from checker.language.effects import leave_bound
 from checker.language.errors import ModelError, suggest
@@ -353,7 +353,7 @@ class QueueShape(Shape):
 
 @dataclass(frozen=True)
 class RecordShape(Shape):
-    cls: type["Record"]
+    cls: type["Struct"]
     fields: dict[str, Shape]
     defaults: dict[str, Any]
     transient: frozenset[str]
@@ -427,32 +427,7 @@ def merge(document: dict[str, Any], addition: dict[str, Any]) -> None:
             document[name] = item
 
 
-class Record:
-    """A mutable struct. Fields are declared by annotation and start at their default or zero value."""
+class Struct:
+    """What has a RecordShape. `Record` is the one class that derives from it directly."""
 
     _shape: RecordShape
-
-    def __init__(self, **fields: object) -> None:
-        from checker.language.annotations import record_shape  # it builds on this module
-
-        shape = record_shape(type(self))
-        self.__dict__.update({name: shape.start(name) for name in shape.fields}, _shape=shape)
-        for name, value in fields.items():
-            setattr(self, name, value)
-
-    if not TYPE_CHECKING:  # hidden, or a type checker would accept an assignment to any name
-
-        def __setattr__(self, name: str, value: object) -> None:
-            self.__dict__[name] = self._shape.field(name).assign(self.__dict__[name], value)
-
-    def copy(self) -> Self:
-        """A deep copy."""
-        copy: Self = self._shape.clone(self)
-        return copy
-
-    def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and self.__dict__ == other.__dict__
-
-    def __repr__(self) -> str:
-        fields = ", ".join(f"{name}={getattr(self, name)!r}" for name in self._shape.fields)
-        return f"{type(self).__name__}({fields})"

@@ -38,7 +38,7 @@ from checker.language.definition import (
 from checker.language.errors import ModelError, calling_site, suggest
 from checker.language.findings import Finding
 from checker.language.lifecycle import Lifecycle
-from checker.language.shapes import Record
+from checker.language.records import Record
 
 F = TypeVar("F", bound=Function)
 

@@ -13,7 +13,8 @@ from checker.language.effects import Disabled
 from checker.language.errors import ModelError, UsageError, raised_in_model
 from checker.language.limits import MAX_ARGUMENT_LISTS
 from checker.language.parameters import Arguments, Parameters, assignments, copied, count_of, parameters_of
-from checker.language.shapes import Record, label
+from checker.language.records import Record
+from checker.language.shapes import label
 
 T = TypeVar("T")
 

@@ -23,7 +23,8 @@ from checker.language.parameters import (
     parameters_of,
     scalars_of,
 )
-from checker.language.shapes import Domain, Record
+from checker.language.records import Record
+from checker.language.shapes import Domain
 from checker.language.starts import INITIAL, Setups, Start
 
 __all__ = ["Arguments", "Move", "Step", "System", "assignments"]

@@ -7,7 +7,8 @@ from typing import Any
 from checker.goroutines.drawing import wait_cycle
 from checker.language.definition import Kind
 from checker.language.errors import raised_in_model
-from checker.language.shapes import Record, label
+from checker.language.records import Record
+from checker.language.shapes import label
 from checker.language.system import Step, System
 from checker.presentation import columns, wording
 from checker.presentation.messages import queues_of

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from checker.language.definition import Kind
 from checker.language.findings import worst_first
-from checker.language.shapes import Record
+from checker.language.records import Record
 from checker.presentation import wording
 from checker.presentation.text import Line, last_state_text, mismatch_text, paragraph, start_text
 from checker.presentation.wording import count

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from checker.language.shapes import Record
+from checker.language.records import Record
 from checker.language.starts import Start
 from checker.language.system import Step, System
 from checker.loading.selection import Skipped

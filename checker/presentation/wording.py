@@ -9,7 +9,7 @@ from typing import Any
 from checker.language.definition import Kind, LockWarning, Property, summary_of
 from checker.language.findings import Finding
 from checker.language.parameters import plain
-from checker.language.shapes import Record
+from checker.language.records import Record
 from checker.language.system import Arguments, Move, System
 from checker.language.unions import Named, member_text
 from checker.results.clauses import FalseClause

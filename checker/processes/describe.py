@@ -6,7 +6,8 @@ from typing import Any
 
 from checker.language.definition import Kind, Narrator
 from checker.language.parameters import values_of
-from checker.language.shapes import Record, label
+from checker.language.records import Record
+from checker.language.shapes import label
 from checker.processes import seats, vocabulary
 from checker.processes.plan import Plan
 

@@ -20,8 +20,9 @@ from checker.language.errors import ModelError, suggest
 from checker.language.hooks import reachable
 from checker.language.markers import Range
 from checker.language.parameters import names_after, parameters_of
+from checker.language.records import Record
 from checker.language.replacements import original
-from checker.language.shapes import IntShape, Record, RecordShape, ScalarShape, Shape
+from checker.language.shapes import IntShape, RecordShape, ScalarShape, Shape
 from checker.processes import lowered, seats
 from checker.processes.describe import ProcessNarrator
 from checker.processes.discovery import discover

@@ -9,8 +9,8 @@ from typing import Any, NoReturn
 from checker.language.config import setting
 from checker.language.effects import BoundExceeded, note, require
 from checker.language.errors import ModelError
+from checker.language.records import Record
 from checker.language.replacements import chosen
-from checker.language.shapes import Record
 from checker.processes.keeping import Address, Constant, Copied, Held, Items, Kept, Layout, Path, Pointer
 from checker.processes.plan import FIELD, Move, Plan, Point
 from checker.processes.resumable import Resumable, Stop, resumable

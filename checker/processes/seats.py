@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from checker.language.effects import require
-from checker.language.shapes import Record
+from checker.language.records import Record
 from checker.processes import running
 from checker.processes.plan import Move, Plan, Point
 

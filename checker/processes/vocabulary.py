@@ -10,7 +10,7 @@ from checker.language.annotations import is_domain
 from checker.language.effects import require
 from checker.language.errors import ModelError
 from checker.language.markers import Sort
-from checker.language.shapes import Record
+from checker.language.records import Record
 from checker.processes import resumable, running, seats
 from checker.processes.plan import Move, Plan, plan_in
 from checker.processes.steps import Process, Returning, Step, Steps

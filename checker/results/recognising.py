@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from checker.language.definition import Property, Signature
 from checker.language.findings import Finding
-from checker.language.shapes import Record
+from checker.language.records import Record
 from checker.language.system import Arguments, Step, System
 from checker.results.verdicts import Outcome
 

@@ -7,7 +7,7 @@ from enum import Enum, IntEnum
 from checker.engines.proof.defeat import Defeat
 from checker.language.definition import LockWarning, Property
 from checker.language.findings import Finding
-from checker.language.shapes import Record
+from checker.language.records import Record
 from checker.language.starts import INITIAL, Start
 from checker.language.system import Arguments, Move, Step, System
 

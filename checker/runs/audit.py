@@ -17,7 +17,7 @@ from checker.ir.nodes import Var
 from checker.language.definition import Action, Kind, Property
 from checker.language.errors import InternalError, ModelError
 from checker.language.parameters import count_of
-from checker.language.shapes import Record
+from checker.language.records import Record
 from checker.language.system import Move, Step, System, assignments
 from checker.runs import confirm
 

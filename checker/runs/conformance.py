@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from checker.language.errors import UsageError
-from checker.language.shapes import Record
+from checker.language.records import Record
 from checker.language.starts import INITIAL, Start, in_random_order
 from checker.language.system import Move, Step, System
 

@@ -17,7 +17,7 @@ from checker.goroutines.copies import Copies, Path
 from checker.goroutines.program import FINISHED, NOT_STARTED
 from checker.language.definition import Property
 from checker.language.errors import InternalError
-from checker.language.shapes import Record
+from checker.language.records import Record
 from checker.language.system import Arguments, System, assignments
 from checker.results.verdicts import Outcome, Trace, Verdict
 from checker.runs import confirm

@@ -8,7 +8,7 @@ from checker.ir.decoding import state_from
 from checker.ir.nodes import Var
 from checker.language.definition import Kind
 from checker.language.errors import InternalError
-from checker.language.shapes import Record
+from checker.language.records import Record
 from checker.language.system import Step, System, assignments
 from checker.results.verdicts import Trace
 from checker.runs import confirm

@@ -14,7 +14,7 @@ from checker.ir.nodes import Branch
 from checker.language.definition import Action
 from checker.language.effects import BoundExceeded
 from checker.language.errors import UsageError
-from checker.language.shapes import Record
+from checker.language.records import Record
 from checker.language.starts import Start, in_random_order
 from checker.language.system import Step, System
 from checker.traces.schema import flat

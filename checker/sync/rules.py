@@ -7,7 +7,7 @@ from enum import Enum
 from typing import TYPE_CHECKING, Annotated, Any
 
 from checker.language.markers import Queue, Range
-from checker.language.shapes import Record
+from checker.language.records import Record
 
 MAX_READERS = 31
 UNLOCK_OF_UNLOCKED = "unlock of unlocked mutex"

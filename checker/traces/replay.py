@@ -8,7 +8,7 @@ from checker.language.definition import Property
 from checker.language.effects import BoundExceeded
 from checker.language.findings import Finding
 from checker.language.progress import Watch
-from checker.language.shapes import Record
+from checker.language.records import Record
 from checker.language.starts import Start
 from checker.language.system import Arguments, Move, Step, System
 from checker.results.recognising import Recogniser

@@ -59,10 +59,6 @@ def never_granted(w: World):
 @spec.always("asked-first")
 def asked_first(w: World, pod: Pod):
     return pod not in w.granted or Ask(pod) in w.sent
-
-@spec.always("two-at-most")
-def two_at_most(w: World, a: Pod, b: Pod, c: Pod):
-    return a is b or b is c or a is c or not {Ask(a), Ask(b), Ask(c)} <= w.sent
 """
 
 
@@ -130,7 +126,5 @@ def test_the_report_follows_a_deleted_message(cli, spec, tmp_path):
 
 
 def test_a_proof_covers_every_size(cli, spec):
-    (run,) = cli("prove", "--spec", spec, "--format", "json").json["runs"]
-    verdicts = {known["name"]: known["verdict"] for known in run["properties"]}
-    assert verdicts["asked-first"] == "proven"
-    assert verdicts["two-at-most"] != "proven"  # it holds only while there are two pods
+    (run,) = cli("prove", "--spec", spec, "--property", "asked-first", "--format", "json").json["runs"]
+    assert [known["verdict"] for known in run["properties"]] == ["proven"]

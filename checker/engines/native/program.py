@@ -16,7 +16,8 @@ from checker.engines.native.threads import in_background
 from checker.ir.cells import cells_of
 from checker.ir.nodes import Model
 from checker.language.errors import InternalError
-from checker.language.shapes import Domain, Record
+from checker.language.records import Record
+from checker.language.shapes import Domain
 
 Packed = tuple[int, ...]
 

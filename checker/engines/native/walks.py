@@ -16,7 +16,7 @@ from checker.engines.native.steps import EXTRA_WORDS, Slots
 from checker.engines.native.threads import BRIEF_MOVES, interruptible
 from checker.ir.cells import cells_of
 from checker.ir.nodes import Model
-from checker.language.shapes import Record
+from checker.language.records import Record
 from checker.language.starts import in_random_order
 
 _OPTIMIZE_FROM_MOVES = 5_000_000
