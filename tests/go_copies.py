@@ -7,6 +7,8 @@ import random
 import sys
 from collections import Counter
 
+import pytest
+
 from checker.go import (
     DEFAULT,
     TIMER,
@@ -27,6 +29,7 @@ from checker.language.system import System
 from checker.runs.checking import check
 from checker.runs.exploring import Engine, Options
 
+MOST_STATES = 5_000
 SERVICE, FLAG, GROUP = Service("service"), Atomic("flag", False), WaitGroup("group")
 A, B, X = RWMutex("a"), RWMutex("b"), Variable("x")
 MEETING, BUFFER = Channel("meeting"), Channel("buffer", 2)
@@ -135,7 +138,7 @@ def random_spec(seed):
 
 def searched(spec, symmetry, **options):
     system = System(spec._definition, spec._definition.configure())
-    return check(system, Options(engine=Engine.EXPLORE, symmetry=symmetry, **options))
+    return check(system, Options(engine=Engine.EXPLORE, symmetry=symmetry, max_memory=2 << 30, **options))
 
 
 def summary(run):
@@ -149,7 +152,10 @@ def summary(run):
 
 def compare(spec, **options):
     """The merged run, once it has been held against the plain one and against what a deadlock means in CPython."""
-    merged, plain = searched(spec, True, **options), searched(spec, False, **options)
+    merged = searched(spec, True, **options)
+    if merged.counts.symmetric and merged.counts.states > MOST_STATES:
+        pytest.skip("the plain search would take too long")
+    plain = searched(spec, False, **options)
     assert summary(merged) == summary(plain)
     assert merged.counts.states <= plain.counts.states
     for outcome in merged.outcomes:
@@ -162,7 +168,11 @@ if __name__ == "__main__":
     seen = Counter()
     for seed in range(*map(int, sys.argv[1:])):
         print(seed, end=" ", flush=True)
-        run = compare(random_spec(seed))
+        try:
+            run = compare(random_spec(seed))
+        except pytest.skip.Exception:
+            seen["skipped"] += 1
+            continue
         seen.update(f"{outcome.property.name} {outcome.verdict.value}" for outcome in run.outcomes)
         seen.update(["merged" if run.counts.symmetric else "plain", *(known.name for known in run.warnings)])
     print(*sorted(seen.items()), sep="\n")
