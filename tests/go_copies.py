@@ -12,15 +12,22 @@ import pytest
 from checker.go import (
     DEFAULT,
     TIMER,
+    AfterFunc,
     Atomic,
     Channel,
+    Cond,
+    Context,
     GoSpec,
+    Once,
     RWMutex,
     Service,
+    Ticker,
+    Timer,
     Variable,
     WaitGroup,
     choose,
     go,
+    recover,
     select,
     work,
 )
@@ -33,6 +40,29 @@ MOST_STATES = 5_000
 SERVICE, FLAG, GROUP = Service("service"), Atomic("flag", False), WaitGroup("group")
 A, B, X = RWMutex("a"), RWMutex("b"), Variable("x")
 MEETING, BUFFER = Channel("meeting"), Channel("buffer", 2)
+COND, ONCE, PARENT = Cond("cond", A), Once("once"), Context("parent")
+CHILD, TIMED = PARENT.with_cancel("child"), PARENT.with_timeout("timed")
+ALARM, TICKER = Timer("alarm", stopped=True), Ticker("ticker")
+
+
+def callback():
+    X.read()
+    FLAG.store(False)
+
+
+LATER = AfterFunc("later", callback, stopped=True)
+
+
+def recovered(step):
+    with recover():
+        step()
+
+
+def own_context():
+    context = PARENT.with_timeout("own")
+    select(context.done().receiving(), MEETING.receiving())
+    context.cancel()
+
 
 # A function that returns True ends its goroutine.
 WORDS = {
@@ -62,6 +92,28 @@ WORDS = {
     "maybe": lambda: choose(False, True),
     "work": lambda: work("work"),
     "stop": lambda: SERVICE.stopped(),
+    "sleep": lambda: COND.wait(),
+    "signal": lambda: COND.signal(),
+    "broadcast": lambda: COND.broadcast(),
+    "once": lambda: ONCE.do(X.write),
+    "once recv": lambda: ONCE.do(MEETING.recv),
+    "try lock": lambda: not A.try_lock(),
+    "try rlock": lambda: not A.try_rlock(),
+    "length": lambda: len(BUFFER) > 0,
+    "safe close": lambda: recovered(MEETING.close),
+    "safe send": lambda: recovered(MEETING.send),
+    "cancel": lambda: PARENT.cancel(),
+    "ended": lambda: CHILD.done().recv(),
+    "expired": lambda: TIMED.done().recv(),
+    "err": lambda: CHILD.err() is not None,
+    "own context": own_context,
+    "arm": lambda: ALARM.reset(),
+    "disarm": lambda: ALARM.stop(),
+    "ring": lambda: ALARM.c.recv(),
+    "tick": lambda: TICKER.c.recv(),
+    "halt": lambda: TICKER.stop(),
+    "plan": lambda: LATER.reset(),
+    "unplan": lambda: LATER.stop(),
 }
 THEMES = [
     ["lock a,write,unlock a", "rlock a,read,runlock a", "rlock a,rlock a,runlock a,runlock a", "read", "work"],
@@ -69,6 +121,10 @@ THEMES = [
     ["send", "recv", "idle", "swap", "offer", "swap", "close", "maybe", "work"],
     ["put", "take", "try put", "try take", "try put,write,take", "put,read,take", "write,put", "try take,read"],
     ["add,done", "add,work,done", "wait", "add", "done", "claim,write,release", "claim", "maybe"],
+    ["lock a,sleep,unlock a", "lock a,sleep,write,unlock a", "signal", "signal", "broadcast", "lock a,signal,unlock a"],
+    ["once", "once,read", "once recv", "try lock,write,unlock a", "try rlock,read,runlock a", "length,read", "put"],
+    ["safe close", "safe send", "recv", "cancel", "write,cancel", "ended,read", "expired", "err", "own context"],
+    ["arm", "disarm", "ring", "write,arm", "ring,read", "tick", "halt", "plan", "write,plan", "unplan"],
 ]
 
 

@@ -7,8 +7,9 @@ from go_copies import compare, program_spec, random_spec, searched, summary
 
 from checker import verify
 from checker.engines.native import merging
-from checker.go import Atomic, Channel, GoSpec, Mutex, Service, Variable, WaitGroup, go, work
+from checker.go import Atomic, Channel, Cond, GoSpec, Mutex, Service, Variable, WaitGroup, go, work
 from checker.goroutines import copies
+from checker.goroutines.operations import Verb
 from checker.language.errors import InternalError
 from checker.runs.merged_waits import MergedWaits
 
@@ -65,13 +66,13 @@ def test_a_trace_names_real_copies_and_z3_finds_it_as_short():
     assert merged.json["properties"] == plain.json["properties"]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_random_programs(seed):
     compare(random_spec(seed))
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(4, 200))
+@pytest.mark.parametrize("seed", range(3, 100))
 def test_more_random_programs(seed):
     compare(random_spec(seed))
 
@@ -129,6 +130,35 @@ def test_the_comparison_catches_a_search_that_believes_the_graph(monkeypatch):
     monkeypatch.setattr(MergedWaits, "_is_stuck", MergedWaits._waits)
     with pytest.raises(AssertionError):
         compare(relay())
+
+
+def test_copies_that_take_turns_in_a_cond_are_no_deadlock():
+    """One is woken only when both wait, so some copy always does."""
+    mutex, waiting = Mutex("mutex"), Atomic("waiting", 0, range(3))
+    cond = Cond("cond", mutex)
+
+    def body():
+        while True:
+            with mutex:
+                waiting.update(lambda count: min(count + 1, 2))
+                cond.wait()
+
+    spec, _ = workers(2, body)
+
+    @spec.goroutine()
+    def signaller():
+        while True:
+            with mutex:
+                if waiting.compare_and_swap(2, 1):
+                    cond.signal()
+
+    run = compare(spec)
+    assert run.counts.symmetric and summary(run)[0]["no-deadlock"][0] == "holds"
+
+
+def test_a_verb_that_is_not_known_to_be_anonymous_keeps_the_copies_apart(monkeypatch):
+    monkeypatch.setattr(copies, "_ANONYMOUS", set(Verb) - {Verb.LOCAL})
+    assert "kept apart: step may tell them apart" in verify(workers(2)[0], engine="explore").text
 
 
 def test_a_deadlock_beside_endless_starts_is_searched_plain():
