@@ -219,6 +219,15 @@ class _Run:
         raise _Ended
 
     def perform(self, operation: Operation) -> Any:
+        # None of this is the model's code, and it takes twice as long while it is traced.
+        tracer = sys.gettrace()
+        sys.settrace(None)
+        try:
+            return self._take(operation)
+        finally:
+            sys.settrace(tracer)
+
+    def _take(self, operation: Operation) -> Any:
         if self._has_ended:
             raise _Ended
         if self.is_replaying:

@@ -3,7 +3,8 @@
 Two turns are in the same state if the loop was entered after the same history and all local variables
 are equal. The history stands for what Python does not show, such as the position of an outer `for`.
 A `for` over a range never repeats itself, but its branches meet again at the next turn.
-A `for` over a channel hides no position, so it is followed like a `while`.
+A `for` over a channel hides no position, so it is followed like a `while`. One that counts what it receives never
+repeats itself, but the senders usually bound it. So it is followed for some turns, and cut off after those.
 """
 
 import ast
@@ -15,8 +16,12 @@ from typing import Any, NamedTuple, Protocol
 
 from checker.goroutines import comparisons
 from checker.goroutines.contents import is_library
+from checker.goroutines.operations import Verb, perform
 from checker.goroutines.snapshots import Snapshot
 from checker.language.errors import ModelError, Site
+
+_MAX_CHANNEL_TURNS = 32
+_ONE_LINE = "this loop is on one line", "Put its body on a line of its own."
 
 
 class Listener(Protocol):
@@ -85,8 +90,9 @@ def _loops(code: CodeType) -> list[_Loop]:
             if node.type is None or "BaseException" in ast.unparse(node.type):
                 raise ModelError("a goroutine cannot catch everything", "Name the exception to catch.", site)
         elif isinstance(node, ast.While) and not head:
-            raise ModelError("this loop is on one line", "Put its body on a line of its own.", site)
-        else:
+            raise ModelError(*_ONE_LINE, site)
+        # From Python 3.12 on, a comprehension's `for` runs in this frame, and could be taken for the loop's own.
+        elif isinstance(node, ast.While) or _is_range(node.iter) or not _has_comprehension(node.iter):
             body = range(head.stop, (node.body[-1].end_lineno or 0) + 1)
             is_counted = isinstance(node, ast.For) and _is_range(node.iter)
             loops.append(_Loop(head, body, isinstance(node, ast.For), is_counted))
@@ -95,6 +101,10 @@ def _loops(code: CodeType) -> list[_Loop]:
 
 def _is_range(node: ast.expr) -> bool:
     return isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "range"
+
+
+def _has_comprehension(node: ast.expr) -> bool:
+    return any(isinstance(part, ast.comprehension) for part in ast.walk(node))
 
 
 class _Function(NamedTuple):
@@ -130,7 +140,7 @@ class LoopWatcher:
             loops, compared = self._loops_of(frame.f_code)
         except ModelError as error:
             raise self._run.on_error(error, frame) from None
-        # For each loop that is under way: how it was entered, and the turns that a `for` has taken.
+        # For each loop that is under way: how it was entered, and the turns that it has taken.
         entries: dict[_Loop, tuple[Hashable, int]] = {}
         over_channels: set[_Loop] = set()
         previous = 0
@@ -146,6 +156,8 @@ class LoopWatcher:
                         comparisons.check(*pair, frame)
                     if frame in self._run.ranging:
                         self._run.ranging.remove(frame)
+                        if any(not loop.head and loop.head.start == previous for loop in loops):
+                            raise ModelError(*_ONE_LINE, Site(frame.f_code.co_filename, previous))
                         over_channels.update(loop for loop in loops if previous in loop.head)
                     for loop in loops:
                         if frame.f_lineno in loop.head and previous not in loop.head and previous not in loop.body:
@@ -168,7 +180,7 @@ class LoopWatcher:
             return
         self._entered += loop not in entries
         entry, turns = entries.get(loop, ((self._run.history(), self._entered), 0))
-        entries[loop] = entry, turns + loop.is_counted
+        entries[loop] = entry, turns + 1
         if self._run.is_replaying:
             return
         try:
@@ -177,7 +189,9 @@ class LoopWatcher:
             if loop.is_counted:
                 return
             raise
-        self._run.on_turn((entry, turns, variables))
+        self._run.on_turn((entry, turns if loop.is_counted else 0, variables))
+        if loop.is_for and not loop.is_counted and turns == _MAX_CHANNEL_TURNS:
+            perform(Verb.OVERRUN, f"turn {turns + 1} of a loop that does not repeat itself", outcomes=())
 
     def _locals(self, frame: FrameType) -> Hashable:
         snapshot = Snapshot(self._run.constants)

@@ -48,6 +48,8 @@ class Verb(Enum):
     PANIC = auto()
     # The goroutine's Python raised here. That is an error in the model, if it can be reached.
     RAISE = auto()
+    # The goroutine was not followed beyond here. The result is inconclusive, if this can be reached.
+    OVERRUN = auto()
 
 
 class Exchange(NamedTuple):

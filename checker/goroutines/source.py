@@ -16,6 +16,7 @@ from checker.goroutines.program import FINISHED, NOT_STARTED, Goroutine, Positio
 from checker.goroutines.queries import QUERIES, Vocabulary, queries
 from checker.goroutines.rules import Rule, Rules, both, either
 from checker.goroutines.rules.lifetimes import MADE_AGAIN, ContextState, TimerState, first_state
+from checker.goroutines.rules.plain import OVERRUN
 from checker.goroutines.rules.waits import OnceState
 from checker.goroutines.waits import Cond, Once
 from checker.language.effects import note, require
@@ -230,8 +231,9 @@ class Source:
             "panicked": bool,
             "goroutines_beyond_at_most": Annotated[int, Range(0, 0), Transient],
         }
-        if any(known._is_made_by_step for known in self.program.of_kind(Lifetime)):
-            fields[MADE_AGAIN] = Annotated[int, Range(0, 0), Transient]
+        verbs = {node.operation.verb for known in goroutines for node in known.nodes}
+        bounds = {Verb.MAKE: MADE_AGAIN, Verb.OVERRUN: OVERRUN}
+        fields |= {name: Annotated[int, Range(0, 0), Transient] for verb, name in bounds.items() if verb in verbs}
         if self.rules.ordering.accesses:
             fields["order"] = _record("Order", self.rules.ordering.fields(), {})
         methods = {name: names[name] for name in QUERIES}

@@ -73,6 +73,23 @@ def test_a_loop_over_a_channel_may_run_for_ever_and_keeps_its_locals():
     assert broken(feed, main) == {PANIC}
 
 
+@pytest.mark.parametrize(("sent", "expected"), [(2, set()), (3, {PANIC}), (33, {"inconclusive"})])
+def test_a_loop_that_counts_what_it_receives_is_followed_for_32_turns(sent, expected):
+    def producer():
+        for _ in range(sent):
+            plain.send()
+        plain.close()
+
+    def main():
+        count = 0
+        for _ in plain:
+            count += 1
+        if count != 2:
+            panic("another count")
+
+    assert broken(producer, main) == expected
+
+
 def test_a_loop_over_a_list_at_the_same_line_is_not_closed():
     def main():
         jobs.close()
@@ -368,6 +385,7 @@ def main():
         ("old = Timer('t')\nTimer('t')\nold.c.recv()", 7, "used after another has been made"),
         ("AfterFunc('t', work, 'a').stop()\nAfterFunc('t', work, 'b')", 6, "two different functions"),
         ("with recover():\n    try:\n        panic('a')\n    finally:\n        return", 5, "was dropped"),
+        ("for _ in c: pass", 5, "on one line"),
         ("for n, _ in enumerate(c):\n    pass", 5, "too many steps"),
         ("pass\n\bAfterFunc('t', main)", 6, "only a goroutine can start t"),
     ],

@@ -8,9 +8,22 @@ from checker.goroutines.primitives import shown
 from checker.goroutines.rules.step import Step
 from checker.goroutines.rules.terms import Rule
 
+# Adding to this field exceeds its bound, which makes the result inconclusive.
+OVERRUN = "turns_beyond_the_limit_of_a_loop_over_a_channel"
+
 
 class PlainStep(Step):
-    verbs = Verb.READ, Verb.WRITE, Verb.ATOMIC, Verb.GO, Verb.STOP_SERVICE, Verb.LOCAL, Verb.PANIC, Verb.RAISE
+    verbs = (
+        Verb.READ,
+        Verb.WRITE,
+        Verb.ATOMIC,
+        Verb.GO,
+        Verb.STOP_SERVICE,
+        Verb.LOCAL,
+        Verb.PANIC,
+        Verb.RAISE,
+        Verb.OVERRUN,
+    )
 
     def rules(self) -> Iterator[Rule]:
         operation = self._operation
@@ -31,6 +44,8 @@ class PlainStep(Step):
                     yield self._rule([], [], number, text, number)
             case Verb.PANIC:
                 yield self._panic([], operation.text)
+            case Verb.OVERRUN:
+                yield Rule([], [f"state.{OVERRUN} += 1"])
             case Verb.RAISE:
                 yield Rule([], [f"raise {self._terms.constant(operation.target)}"])
 
