@@ -80,6 +80,11 @@ class Context(Lifetime):
         errors = (None, CANCELED, DEADLINE_EXCEEDED) if can_expire else (None, CANCELED)
         return cast(ContextError | None, self._perform(Verb.ERR, "Err()", outcomes=errors))
 
+    def _check_is_latest(self) -> None:
+        super()._check_is_latest()
+        if self.parent:
+            self.parent._check_is_latest()
+
     def __enter__(self) -> Self:
         return self
 

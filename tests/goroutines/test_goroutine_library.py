@@ -31,6 +31,8 @@ from checker.go import (
     select,
     work,
 )
+from checker.goroutines.drawing import wait_cycle
+from checker.language.system import System
 
 RACE, PANIC, DEADLOCK, LEAK = "no-data-race", "no-panic", "no-deadlock", "no-goroutine-leak"
 a, b, x, once, group = Mutex("a"), RWMutex("b"), Variable("x"), Once("once"), WaitGroup("group")
@@ -66,8 +68,8 @@ def test_a_loop_over_a_channel_may_run_for_ever_and_keeps_its_locals():
     def main():
         total = 0
         for job in jobs:
-            total = (total + job) % 5
-            if total == 4:
+            total = (total + job) % 3
+            if total == 2:
                 panic("reached")
 
     assert broken(feed, main) == {PANIC}
@@ -354,6 +356,28 @@ def test_a_deadlock_says_what_is_awaited(main, sentence):
     assert sentence in words(checked(main))
 
 
+def test_the_cycle_of_a_deadlock_goes_through_a_cond_a_once_and_a_context():
+    def first():
+        once.do(root.done().recv)
+
+    def second():
+        a.lock(), changed.wait(), root.cancel()
+
+    def third():
+        once.do(work, "never"), changed.signal()
+
+    spec = spec_of(first, second, third)._definition
+    system = System(spec, spec.configure())
+    state = system.initial()
+    while step := next(system.steps(state), None):
+        state = step.state
+    assert {wait.goroutine: wait.needs for wait in wait_cycle(system, state)} == {
+        "first": "to cancel root",
+        "second": "to signal changed",
+        "third": "to return from the function of once",
+    }
+
+
 def test_z3_finds_the_same_panic():
     def main():
         timer, ctx = Timer("timer"), root.with_timeout("ctx")
@@ -383,6 +407,7 @@ def main():
         ("Variable('v', NIL, values=(NIL,)).write(c)", 5, "cannot hold c"),
         ("Variable('v', NIL, values=c)", 5, "must be a tuple"),
         ("old = Timer('t')\nTimer('t')\nold.c.recv()", 7, "used after another has been made"),
+        ("old = Context('p').with_cancel('c')\nContext('p')\nold.err()", 7, "this p is used after"),
         ("AfterFunc('t', work, 'a').stop()\nAfterFunc('t', work, 'b')", 6, "two different functions"),
         ("with recover():\n    try:\n        panic('a')\n    finally:\n        return", 5, "was dropped"),
         ("for _ in c: pass", 5, "on one line"),

@@ -3,6 +3,7 @@
 import pytest
 from go_clocks import interpret, random_program, wider_program
 from go_orders import endings, spec_of
+from go_programs import outcomes
 from go_runs import Build
 
 from checker import verify
@@ -168,10 +169,12 @@ def test_random_programs_agree_with_vector_clocks(seed):
     assert (RACE in violated(spec_of(*case))) == interpret(*case).has_race, case
 
 
-@pytest.mark.parametrize("seed", [*range(14), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(14, 140))])
-def test_wider_random_programs_have_the_interpreters_races_and_endings(seed):
+@pytest.mark.parametrize("seed", [*range(7), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(7, 140))])
+def test_wider_random_programs_have_the_interpreters_races_deadlocks_and_endings(seed):
     case = wider_program(seed)
-    assert (RACE in violated(spec_of(*case)), endings(*case)) == interpret(*case), case
+    found, expected = outcomes(spec_of(*case)), interpret(*case)
+    assert (found["race"], endings(*case)) == expected, case
+    assert found["deadlock"] == any("stuck" in ending for ending in expected.endings), case
 
 
 def test_a_copy_that_is_used_again_races_with_its_earlier_run():
