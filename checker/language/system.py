@@ -57,6 +57,7 @@ class System:
         # By a predicate and its bound parameters: every value of the others.
         self._choices: dict[tuple[object, ...], list[Arguments]] = {}
         self._paths: dict[Function, dict[str, Path]] = {}
+        self._taking_whole: set[Function] = set()
         self._select(names)
 
     def _select(self, names: Iterable[str] | None) -> None:
@@ -95,12 +96,13 @@ class System:
         if function not in self._paths:
             with self.config.activate():
                 self._paths[function] = component_paths(self.spec.state, function, states)
+            if list(self._paths[function].values()) == [()] * states:
+                self._taking_whole.add(function)
         return self._paths[function]
 
     def parts(self, function: Function, states: Sequence[Record]) -> Sequence[Record]:
         """What a function is called with before its other arguments."""
-        paths = self.paths(function, len(states))
-        return parts_of(states, paths) if len(paths) > len(states) or any(paths.values()) else states
+        return states if function in self._taking_whole else parts_of(states, self.paths(function, len(states)))
 
     def parameters_for(self, action: Action) -> Parameters:
         return self.setups.parameters if action is INITIAL else self.parameters[action.function]
