@@ -7,6 +7,7 @@ import pytest
 from random_models import system_of
 from random_models.messages import Messages
 from reference_search import assert_engines_agree
+from seeding import ROOT
 
 from checker import ModelError
 from checker.ir import inferring, places
@@ -262,6 +263,11 @@ def test_the_shape_for_a_message_holds_it(build):
         places.assign(builder, kept, message)
         assert inferring.shape_for(places.read(builder, kept)) == kept.shape
     assert str(kept.shape) == "Ask | Release | Count | Stop | None"
+
+
+def test_the_example_in_the_manual(tmp_path):
+    example = re.findall(r"```python\n(.*?)```", (ROOT / "docs/messages.md").read_text(), re.DOTALL)[0]
+    assert not assert_engines_agree(system_of(tmp_path, example), z3=False).lengths
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -13,6 +13,8 @@ from checker import Capacity, Queue, Range, Record, Sort, Spec, require
 
 class Pod(Sort, size="pods"): ...
 
+class Node(Sort, size="nodes"): ...
+
 class Color(Enum):
     RED = "red"
     BLUE = "blue"
@@ -22,6 +24,7 @@ Small = Annotated[int, Range({low}, {high}, blocks={blocks})]
 # The types that a field of a message can have, as they are annotated.
 TYPES = {"Pod": "Pod", "Pod?": "Pod | None", "Color": "Color", "Color?": "Color | None", "bool": "bool", "int": "Small"}
 FIELD_NAMES = {"Pod": "pod", "Pod?": "peer", "Color": "color", "Color?": "tint", "bool": "ok", "int": "n"}
+TYPES["Node?"], FIELD_NAMES["Node?"] = "Node | None", "node"
 STATE = {
     "slot": "Message | None",
     "line": "Annotated[Queue[Message], Capacity(2, blocks=True)]",
@@ -33,6 +36,7 @@ STATE = {
 VALUES = {
     "Pod": ["p"],
     "Pod?": ["p", "None", "w.leader"],
+    "Node?": ["w.host", "w.host", "None"],
     "Color": ["Color.RED", "Color.BLUE", "(Color.RED if w.flag else Color.BLUE)"],
     "Color?": ["None", "<Color>", "(Color.BLUE if w.flag else None)"],
     "bool": ["True", "w.flag", "(not w.flag)", "(w.leader is p)"],
@@ -80,7 +84,13 @@ FILLERS = {
     "sent": "w.sent.add(<message>)",
     "table": "w.table[w.level] = <message>",
 }
-SETTERS = {"Pod": "w.leader = {}", "Pod?": "w.leader = {}", "bool": "w.flag = {}", "int": "w.level = {}"}
+SETTERS = {
+    "Node?": "w.host = {}",
+    "Pod": "w.leader = {}",
+    "Pod?": "w.leader = {}",
+    "bool": "w.flag = {}",
+    "int": "w.level = {}",
+}
 CONSTANTS = {"Pod?": "None", "Color": "Color.RED", "Color?": "None | Color.BLUE", "bool": "True", "int": "0 | 1"}
 
 
@@ -92,9 +102,12 @@ class Messages:
         self.random = random.Random(seed)
         pick, chance = self.random.choice, self.chance
         self.is_dataclass = chance(0.35)
+        # Whether each pod has a state of its own, as the row memo wants it.
+        self.has_rows = chance(0.3)
+        types = [kind for kind in TYPES if not (self.has_rows and kind.startswith("Pod"))]
         self.classes = {}
         for name in ["Ask", "Tell", "Stop"][: pick([1, 2, 2, 3, 3])]:
-            kinds = self.random.sample(list(TYPES), pick([0, 1, 1, 2]))
+            kinds = self.random.sample(types, pick([0, 1, 1, 2]))
             self.classes[name] = {FIELD_NAMES[kind]: kind for kind in kinds}
         self.members = list(self.classes)
         if chance(0.25):
@@ -104,7 +117,7 @@ class Messages:
         self.state |= {"seen": "set[Message]"} if "sent" in self.state else {}
         self.state |= {"used": "set[Small]"} if chance(0.3) else {}
         self.state |= {"by": "dict[bool, bool]"} if chance(0.15) else {}
-        self.state |= {"flag": "bool", "level": "Small", "leader": "Pod | None"}
+        self.state |= {"flag": "bool", "level": "Small", "leader": "Pod | None", "host": "Node | None"}
         self.steps = STEPS + RAISING * chance(0.15)
 
     def chance(self, probability):
@@ -183,10 +196,17 @@ class Messages:
         pick = self.random.choice
         header = HEADER.format(low=pick([0, 0, -1]), high=pick([1, 2, '"top"']), blocks=self.chance(0.8))
         parts = [[header], *map(self.declaration, self.classes), [f"Message = {' | '.join(self.members)}"]]
-        parts += [["class World(Record):", *indented(f"{name}: {hint}" for name, hint in self.state.items())]]
-        parts += [[f'spec = Spec("random", World, sizes={{"pods": {pick([1, 2, 2, 3])}, "top": 1}})'], *self.helpers()]
+        own = [name for name in self.state if self.has_rows and name not in ("boxes", "level", "leader", "host")]
+        fields = (
+            f"{name}: dict[Pod, {hint}]" if name in own else f"{name}: {hint}" for name, hint in self.state.items()
+        )
+        parts += [["class World(Record):", *indented(fields)]]
+        sizes = {"pods": 3 if self.has_rows else pick([1, 2, 2, 3]), "nodes": 2, "top": 1}
+        parts += [[f'spec = Spec("random", World, sizes={sizes})'], *self.helpers()]
         parts.append(self.action("fill", [self.one_of(FILLERS.values())]))
         parts.append(self.action("stir", [self.one_of(["w.flag = not w.flag", "w.level += 1", "w.leader = p"])]))
+        if any("node" in fields for fields in self.classes.values()):
+            parts.append(self.action("move", ["w.host = node"], ", node: Node"))
         for name in ("one", "two")[: pick([1, 2])]:
             parts.append(self.action(name, [self.one_of(self.steps) for _ in range(pick([1, 2, 2]))]))
         if self.chance(0.3) and "Wrap" not in self.members:
@@ -196,4 +216,5 @@ class Messages:
                 self.action("receive", [f"require({test})", use], f", got: Message{' | None' * self.chance(0.3)}")
             )
         claim = f"    return not w.flag or {self.value('test')}"
-        return joined([*parts, ['@spec.always("claim")', "def claim(w: World, p: Pod):", claim]])
+        text = joined([*parts, ['@spec.always("claim")', "def claim(w: World, p: Pod):", claim]])
+        return re.sub(r"\bw\.(\w+)", lambda field: field[0] + "[p]" * (field[1] in own), text)
