@@ -57,7 +57,9 @@ def marked(system: System, signatures: Sequence[Signature]) -> System:
     spec = replace(spec, state=state, properties=properties, probes=probes, marks=marks, signatures=())
     spec = replace(spec, compiler=None, expander=None)
     config = system.config
-    return System(spec, spec.configure(config.revision, config.added, config.removed, config.sizes))
+    own = spec.configure(config.revision, config.added, config.removed, config.sizes)
+    own.shapes.update(config.shapes)  # the state of processes is written with these
+    return System(spec, own)
 
 
 def _parts(system: System, predicate: Function, states: list[str]) -> list[str]:
