@@ -11,7 +11,7 @@ from checker.language.definition import site_of
 from checker.language.errors import ModelError
 from checker.language.shapes import ChoiceShape, IntShape, RecordShape, ScalarShape, Shape
 from checker.processes.keeping import Address, Copied, Held, Layout
-from checker.processes.lowering import Lowering, Names
+from checker.processes.lowering import Lowering, Names, copy_of
 from checker.processes.plan import Move, Plan, Point
 from checker.processes.resumable import Stop
 
@@ -29,6 +29,9 @@ class Probe(Lowering):
 
     def _members(self) -> list[Value]:
         return [any_value(self.builder, shape) for shape in self.plan.members.values()]
+
+    def _given(self, shape: Shape, value: Value) -> Value:
+        return value
 
     def _slot(self, layout: Layout, address: Address, kept: Held | Copied) -> Place:
         return places.new_local(self.builder, kept.shape)
@@ -60,8 +63,7 @@ def any_value(builder: Builder, shape: Shape) -> Value:
     if isinstance(shape, ScalarShape):
         optional = isinstance(shape, ChoiceShape) and shape.optional
         return Scalar(Temp(type_of(shape), optional), optional)
-    place = places.new_local(builder, shape)
-    return sets.copy(builder, place) if sets.is_set(place) else places.read(builder, place)
+    return copy_of(builder, places.new_local(builder, shape))
 
 
 def _either(name: str, one: ScalarShape, other: ScalarShape) -> ScalarShape:

@@ -123,16 +123,17 @@ def _plan(process: Declared, declared: Definition, shape: RecordShape) -> Plan:
 def _steps(plan: Plan, declared: Definition, shape: RecordShape) -> Iterator[tuple[str, Stop]]:
     """Those that it takes here, and those that its source names."""
     records = [known.cls for known in _records(shape)]
-    functions = reachable([original(plan.function), *(known.function for known in declared.replacements)], (), records)
+    targets = {original(known.target): known.target for known in declared.replacements}
+    functions = reachable([plan.function, *targets, *(known.function for known in declared.replacements)], (), records)
     stops: list[Stop] = []
-    for function in filter(inspect.isgeneratorfunction, map(original, functions)):
+    for function in filter(inspect.isgeneratorfunction, functions):
         with suppress(ModelError):  # it is found by its name alone, and may have nothing to do with the process
-            stops += resumable(function).stops
+            stops += resumable(targets.get(function, function)).stops
     plan.words = frozenset(filter(None, (words for stop in stops for words in stop.words)))
     yield from ((name, move.points[0].own_stop) for name, move in plan.moves.items())
-    for stop in stops:
-        if stop.step and stop.step.name not in plan.moves:
-            yield stop.step.name, stop
+    yield from ((stop.step.name, stop) for stop in stops if stop.step and stop.step.name not in plan.moves)
+    if not plan.moves:
+        yield plan.name, resumable(plan.function).beginning
 
 
 def _records(shape: Shape) -> Iterator[RecordShape]:
@@ -191,12 +192,19 @@ def _action(name: str, plan: Plan, move: Move | None, stop: Stop) -> Action:
 
     function = _function(name, parameters, seats.take_step, arguments)
     step = move.points[0].step if move else stop.step
-    function.__doc__ = step.title if step else None
+    function.__doc__ = step.title if step else _title(plan, stop)
     go = (step and step.go) or stop.owner.go or process.go
     if move is None:
         return _Absent(name, function, process.internal, go, None, None, site=process.site)
     is_spare = all(point.own_stop is not point.stops[-1] and point.stops[-1].text for point in move.points)
     return replace(process, name=name, function=function, go=go, is_spare=is_spare)
+
+
+def _title(plan: Plan, stop: Stop) -> str:
+    """Of a step with no name. Its notes say the rest."""
+    members = ", ".join(f"{{{name}}}" for name in plan.members)
+    who = plan.name + f"({members})" * bool(members) + f", copy {{{COPY}}}" * plan.has_copies
+    return who if stop.owner.name == plan.name else f"{who}, in {stop.owner.name}"
 
 
 def _function(name: str, parameters: Mapping[str, Shape], target: Function, arguments: Any) -> Function:

@@ -7,6 +7,7 @@ from checker.processes.normal_form import Body, yielded
 
 Names = frozenset[str]
 _NONE: Names = frozenset()
+_COMPREHENSIONS = (ast.GeneratorExp, ast.SetComp, ast.ListComp, ast.DictComp)
 
 
 class _Jumps(NamedTuple):
@@ -63,13 +64,13 @@ def _read(node: ast.AST | None) -> Names:
     if isinstance(node, ast.Name):
         return frozenset([node.id]) if isinstance(node.ctx, ast.Load) else _NONE
     names = _NONE.union(*map(_read, ast.iter_child_nodes(node))) if node else _NONE
-    if isinstance(node, ast.GeneratorExp | ast.SetComp):
+    if isinstance(node, _COMPREHENSIONS):
         return names.difference(*(_set(part.target) for part in node.generators)) | _read(node.generators[0].iter)
     return names
 
 
 def _set(node: ast.AST) -> Names:
-    if isinstance(node, ast.GeneratorExp | ast.SetComp):
+    if isinstance(node, _COMPREHENSIONS):
         return _NONE
     names = _NONE.union(*map(_set, ast.iter_child_nodes(node)))
     if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):

@@ -1,4 +1,4 @@
-"""The lowered form of each function in `vocabulary.py`, and of those that `seats.py` leaves to it."""
+"""The lowered form of each function in `vocabulary.py` and `hidden.py`, and of those that `seats.py` leaves to it."""
 
 import ast
 from collections.abc import Callable, Sequence
@@ -22,7 +22,7 @@ from checker.language.shapes import (
     ScalarShape,
     SetShape,
 )
-from checker.processes import keeping, lowering, seats, vocabulary
+from checker.processes import hidden, keeping, lowering, seats, vocabulary
 from checker.processes.discovery import Probe
 from checker.processes.lowering import Lowering
 from checker.processes.plan import FIELD, Plan, plan_in
@@ -155,13 +155,13 @@ def _is_at(builder: Builder, state: Value, process: Value, pause: Value, *member
 
 
 intrinsics.attach(vocabulary.is_running, partial(_ask, seats.is_there, lambda plan: [*plan.points.values()]))
-intrinsics.attach(vocabulary.is_blocked, partial(_ask, seats.is_stuck, vocabulary.waiting_points))
+intrinsics.attach(vocabulary.is_blocked, partial(_ask, seats.is_stuck, lambda plan: plan.waiting_points))
 intrinsics.attach(vocabulary.atomically, lowering.atomically)
-intrinsics.attach(vocabulary._call, lowering.call)
-intrinsics.attach(vocabulary._pause, lambda builder, number: lowering.current().pause(number.value))
+intrinsics.attach(hidden.call, lowering.call)
+intrinsics.attach(hidden.pause, lambda builder, number: lowering.current().pause(number.value))
 
 
-@_lowers(vocabulary._snapshot)
+@_lowers(hidden.snapshot)
 def _snapshot(builder: Builder, items: Value) -> Value:
     domain = _keys(items)
     if sets.is_set(items) and domain:
@@ -178,14 +178,14 @@ def _snapshot(builder: Builder, items: Value) -> Value:
     return Group(tuple, tuple(listed))
 
 
-@_lowers(vocabulary._has_next)
+@_lowers(hidden.has_next)
 def _has_next(builder: Builder, left: Value, turn: Value) -> Value:
     if isinstance(left, Group):
         return Scalar(operators.compare(builder, ast.Lt(), turn, Static(len(left.items))))
     return Scalar(operators.truth(builder, left))
 
 
-@_lowers(vocabulary._next)
+@_lowers(hidden.next_item)
 def _next(builder: Builder, left: Value, turn: Value, name: Value) -> Value:
     if isinstance(left, Group):
         return operators.lookup(builder, [(Static(n), item) for n, item in enumerate(left.items)], turn)
@@ -196,7 +196,7 @@ def _next(builder: Builder, left: Value, turn: Value, name: Value) -> Value:
     return member
 
 
-@_lowers(vocabulary._next_turn)
+@_lowers(hidden.next_turn)
 def _next_turn(builder: Builder, left: Value, turn: Value) -> Value:
     if not isinstance(left, Group):
         return Static(0)
@@ -205,6 +205,13 @@ def _next_turn(builder: Builder, left: Value, turn: Value) -> Value:
     return (
         replace(following, magnitude=most, among=None, ends=(0, most)) if isinstance(following, Scalar) else following
     )
+
+
+@_lowers(hidden.has_options)
+def _has_options(builder: Builder, options: Value) -> Value:
+    if sets.is_set(options):
+        return Scalar(operators.truth(builder, options))
+    return Static(bool(_keys(options) or _listed(options)))
 
 
 @_lowers(seats.seats_of)

@@ -32,18 +32,18 @@ from checker.language.annotations import shape_of
 from checker.language.config import setting
 from checker.language.definition import Function
 from checker.language.errors import InternalError, ModelError
-from checker.language.replacements import chosen
+from checker.language.replacements import original
 from checker.language.shapes import BoolShape, ChoiceShape, IntShape, MapShape, RecordShape, ScalarShape, Shape, Span
 from checker.processes import keeping
 from checker.processes.keeping import Address, Arrival, Constant, Copied, Held, Items, Kept, Layout, Pointer
 from checker.processes.normal_form import RESULT
 from checker.processes.plan import Move, Plan, Point
-from checker.processes.resumable import Resumable, Stop, resumable
+from checker.processes.resumable import Resumable, Stop, called
 from checker.processes.running import outside_process
 
 _current: ContextVar["Lowering | None"] = ContextVar("lowering", default=None)
-# The functions that are being lowered without their pauses.
-_unbroken: ContextVar[tuple[Resumable, ...]] = ContextVar("unbroken", default=())
+# The innermost function that is being lowered without its pauses.
+_unbroken: ContextVar[Resumable | None] = ContextVar("unbroken", default=None)
 Names = Mapping[str, Binding]
 
 
@@ -58,14 +58,13 @@ def current() -> "Lowering":
 
 
 def _callee(
-    function: Value, args: Sequence[Value], keywords: Mapping[str, Value], caller: Any
+    function: Value, args: Sequence[Value], keywords: Mapping[str, Value], caller: Resumable | None
 ) -> tuple[Resumable, Names]:
     receiver, held = ([function.receiver], function.function) if isinstance(function, Method) else ([], function)
     held = held.value if isinstance(held, Static) else held
     if not callable(held):
         raise ModelError(f"{describe(function)} is not a function that pauses", "Call it without `yield`.")
-    target = chosen(held, caller)
-    return resumable(target), calls._bind(target, [*receiver, *args], dict(keywords))
+    return called(held, caller), calls._bind(original(held), [*receiver, *args], dict(keywords))
 
 
 def _run(builder: Builder, function: Function, names: Names, frames: list[Frame]) -> Value:
@@ -88,9 +87,9 @@ def _run(builder: Builder, function: Function, names: Names, frames: list[Frame]
 
 
 def atomically(builder: Builder, function: Value, /, *args: Value, **keywords: Value) -> Value:
-    outer = _unbroken.get()
-    callee, names = _callee(function, args, keywords, outer[-1].code if outer else None)
-    with setting(_unbroken, (*outer, callee)):
+    step = _current.get()
+    callee, names = _callee(function, args, keywords, _unbroken.get() or (step.function if step else None))
+    with setting(_unbroken, callee):
         return _run(builder, callee.whole, names, [])
 
 
@@ -111,6 +110,11 @@ class Lowering:
         self.loops = builder.loops
         self.members = self._members()
 
+    @property
+    def function(self) -> Resumable:
+        """The innermost that is being lowered."""
+        return self._functions[-1]
+
     def _members(self) -> list[Value]:
         assert self._seat is not None
         return [
@@ -125,13 +129,21 @@ class Lowering:
     def begin(self, given: Sequence[Value]) -> None:
         plan = self.plan
         names: dict[str, Binding] = {name: reduce(places.field, path, self.state) for name, path in plan.parts.items()}
-        names |= dict(zip(plan.members, self.members, strict=True)) | dict(zip(plan.given, given, strict=True))
-        function = resumable(chosen(plan.function, None))
+        names |= dict(zip(plan.members, self.members, strict=True))
+        for (name, shape), value in zip(plan.given.items(), given, strict=True):
+            names[name] = self._given(shape, value)
+        function = called(plan.function)
         self._functions = [function]
         if plan.is_eager:
             self._step(lambda: _run(self.builder, function.start, names, self._frames))
         else:
             self._step(lambda: self._arrive(function.beginning, names))
+
+    def _given(self, shape: Shape, value: Value) -> Value:
+        """A copy that fits the parameter's annotation, which is all that discovery knew of it."""
+        place = places.new_local(self.builder, shape)
+        places.assign(self.builder, place, value)
+        return copy_of(self.builder, place)
 
     def resume(self, point: Point, move: Move, choices: Sequence[Value]) -> None:
         builder, self._from = self.builder, point
@@ -162,7 +174,7 @@ class Lowering:
             self._move(None)
             return {}
 
-        with setting(_current, self), setting(_unbroken, ()):
+        with setting(_current, self), setting(_unbroken, None):
             self.builder.scoped(body)
 
     def _move(self, to: Point | None) -> None:
@@ -174,7 +186,14 @@ class Lowering:
         stop, names = self._restored(point, is_asking=True)[-1]
         if stop.guard is None:
             return Static(True)
-        return _run(self.builder, stop.guard, {RESULT: NONE, **names}, [])
+        was_pure, self.builder.pure = self.builder.pure, True
+        try:
+            with setting(_current, None):
+                return _run(self.builder, stop.guard, {RESULT: NONE, **names}, [])
+        except ModelError as error:
+            raise error._noting("`is_blocked` and `hurry` ask this condition, so it may only read.") from None
+        finally:
+            self.builder.pure = was_pure
 
     def choice(self, name: str, shape: ScalarShape) -> Value:
         return self._choices[name][0]
@@ -185,8 +204,10 @@ class Lowering:
         places.assign(self.builder, is_used, Static(True))
 
     def call(self, number: int, function: Value, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
-        caller = self._functions[-1]
-        callee, names = _callee(function, args, keywords, caller.code)
+        caller = self.function
+        callee, names = _callee(function, args, keywords, caller)
+        if any(callee is known for known in (caller, *(stop.owner for stop, _ in self._callers))):
+            raise ModelError(f"{callee.name} pauses, so it cannot call itself", "Use a `while` loop.")
         self._callers.append((caller.stops[number].twin, self._frames[-1].names))
         self._functions.append(callee)
         try:
@@ -195,7 +216,7 @@ class Lowering:
             del self._callers[-1], self._functions[-1]
 
     def pause(self, number: int) -> NoReturn:
-        self._arrive(self._functions[-1].stops[number].twin, self._frames[-1].names)
+        self._arrive(self.function.stops[number].twin, self._frames[-1].names)
 
     def _arrive(self, stop: Stop, names: Names) -> NoReturn:
         stops, frames = zip(*self._callers, (stop, names), strict=True)
@@ -262,7 +283,7 @@ class Lowering:
     def _read(self, slot: Place, kept: Held | Copied, is_asking: bool) -> Value:
         builder = self.builder
         if isinstance(kept, Copied):
-            return sets.copy(builder, slot) if sets.is_set(slot) else places.copy(builder, slot)
+            return copy_of(builder, slot)
         value = places.read(builder, slot)
         if kept.is_optional:
             return value
@@ -283,6 +304,12 @@ class Lowering:
             else:
                 place = places.field(place, name)
         return place
+
+
+def copy_of(builder: Builder, place: Place) -> Value:
+    if sets.is_set(place):
+        return sets.copy(builder, place)
+    return places.read(builder, place) if place.shape.is_immutable else places.copy(builder, place)
 
 
 def _is_none(builder: Builder, value: Value) -> Expr:

@@ -9,9 +9,11 @@ from typing import Any
 from checker.language.errors import ModelError, Site
 
 # What a `yield` gives back.
-RESULT = "_got"
+RESULT = "_got_"
 _LOOPS = (ast.For, ast.While)
 Body = list[ast.stmt]
+# What the code that we write can call. `hidden.py` fills it. Our names end in `_`, to hide none of the user's.
+HIDDEN: dict[str, Any] = {}
 
 
 def parse(text: str, at: ast.stmt, **parts: ast.expr) -> Body:
@@ -28,6 +30,23 @@ def parse(text: str, at: ast.stmt, **parts: ast.expr) -> Body:
 
     filled: ast.Module = Filling().visit(tree)
     return filled.body
+
+
+def once(at: ast.stmt, body: Body) -> Body:
+    """A block that `break` leaves."""
+    [loop] = parse("for _once_ in (None,): pass", at)
+    assert isinstance(loop, ast.For)
+    loop.body = reachable(body)
+    return [loop]
+
+
+def is_once(loop: ast.For) -> bool:
+    return isinstance(loop.target, ast.Name) and loop.target.id == "_once_"
+
+
+def reachable(body: Body) -> Body:
+    ends = (position for position, node in enumerate(body, 1) if isinstance(node, ast.Return | ast.Break))
+    return body[: next(ends, len(body))]
 
 
 def blocks_of(statement: ast.stmt) -> list[Body]:
@@ -73,23 +92,39 @@ class NormalForm:
     def _statement(self, node: ast.stmt) -> Body:
         match node:
             case ast.Try(body, [], [], final):
+                self._check_finally(body, final)
                 return self._block([*_before_exits(body, final), *final])
-            case ast.With() if any(_yields(node)):
+            case ast.Try():
+                raise self._refuse(node, "a process cannot catch an exception", "Return an error value, as in Go.")
+            case ast.With():
                 advice = "Write `yield lock.lock()`, and `lock.unlock()` after it or in a `finally`."
                 raise self._refuse(node, "`with` cannot wait for a lock", advice)
             case ast.While() | ast.For() if self._is_stepwise(node):
                 if node.orelse:
                     raise self._refuse(node, "a loop cannot have an `else`", "Set a flag instead.")
                 return self._while(node) if isinstance(node, ast.While) else self._for(node)
-            case ast.Assign([ast.Name(name)], ast.Call() as call) if self._is_choose(call.func) and not call.keywords:
-                call.keywords = [ast.copy_location(ast.keyword("what", ast.Constant(name)), call)]
+            case ast.Assign([ast.Name(name)], ast.Call() as call) | ast.AnnAssign(
+                ast.Name(name), _, ast.Call() as call
+            ):
+                if self._is_choose(call.func) and not call.keywords:
+                    call.keywords = [ast.copy_location(ast.keyword("what", ast.Constant(name)), call)]
         before = self._hoisted(node)
         rest = with_blocks(node, self._block)
-        if not yielded(rest):
-            for stray in _yields(with_blocks(rest, lambda _: [])):
+        for line in (*before, with_blocks(rest, lambda _: [])):
+            for stray in (part for part in _yields(line) if part is not yielded(line)):
                 advice = "Give it a line of its own, as in `result = yield from call(...)`."
                 raise self._refuse(stray, "a step cannot end in the middle of this line", advice)
         return [*before, rest]
+
+    def _check_finally(self, body: Body, final: Body) -> None:
+        """It is copied to each way out of the `try`, where it has to mean the same."""
+        for jump in _jumps_out(final):
+            raise self._refuse(jump, "a `finally` cannot leave a loop's turn", "Set a flag, and test it afterwards.")
+        loops = (loop for node in body for loop in ast.walk(node) if isinstance(loop, ast.For))
+        for loop in loops if any(map(self._is_stepwise, final)) else ():
+            if not self._is_stepwise(loop) and any(isinstance(part, ast.Return) for part in ast.walk(loop)):
+                problem = "this loop takes one step, but its `return` runs a `finally` that pauses"
+                raise self._refuse(loop, problem, "Set a flag and `break`, and return after the loop.")
 
     def _is_stepwise(self, loop: ast.stmt) -> bool:
         parts = (ast.Yield, ast.YieldFrom, ast.While)
@@ -120,9 +155,9 @@ class NormalForm:
         names = [part.id for part in ast.walk(node.target) if isinstance(part, ast.Name)]
         name = names[0].strip("_") if names and names[0].strip("_") else "item"
         rest, turn, table = (f"_{name}_{part}{self._loops}" for part in ("left", "turn", "of"))
-        source, item = node.iter, f"_next({rest}, {turn}, {name!r})"
-        start, test = f"{rest} = _snapshot(source)\n{turn} = 0", f"_has_next({rest}, {turn})"
-        advance = f"{turn} = _next_turn({rest}, {turn})"
+        source, item = node.iter, f"_next_item_({rest}, {turn}, {name!r})"
+        start, test = f"{rest} = _snapshot_(source)\n{turn} = 0", f"_has_next_({rest}, {turn})"
+        advance = f"{turn} = _next_turn_({rest}, {turn})"
         parts = {"source": source, "target": node.target}
         match source:
             case ast.Call(ast.Name("range"), [*first, last], []) if len(first) < 2:
@@ -131,9 +166,9 @@ class NormalForm:
                 item, advance = turn, f"{turn} += 1"
             case ast.Call(ast.Attribute(owner, "keys" | "values" | "items" as view), [], []):
                 parts["source"] = owner
-                start = f"{table} = source\n{rest} = _snapshot({table})\n{turn} = 0"
-                key = f"_key = {item}\n target = " + {"keys": "_key", "values": "{}", "items": "_key, {}"}[view]
-                return self._loop(node, start, test, f"{key.format(f'{table}[_key]')}\n {advance}", parts)
+                start = f"{table} = source\n{rest} = _snapshot_({table})\n{turn} = 0"
+                key = f"_key_ = {item}\n target = " + {"keys": "_key_", "values": "{}", "items": "_key_, {}"}[view]
+                return self._loop(node, start, test, f"{key.format(f'{table}[_key_]')}\n {advance}", parts)
         return self._loop(node, start, test, f"target = {item}\n {advance}", parts)
 
     def _loop(self, node: ast.For, start: str, test: str, turn: str, parts: dict[str, ast.expr]) -> Body:
@@ -151,6 +186,15 @@ _EVALUATED_FIRST: dict[type, str] = {
     ast.Compare: "left",
     ast.BoolOp: "values",
 }
+
+
+def _jumps_out(body: Body) -> Iterator[ast.stmt]:
+    for node in body:
+        if isinstance(node, ast.Break | ast.Continue):
+            yield node
+        elif not isinstance(node, _LOOPS):
+            for block in [node.body, node.finalbody] if isinstance(node, ast.Try) else blocks_of(node):
+                yield from _jumps_out(block)
 
 
 def _before_exits(body: Body, final: Body, in_loop: bool = False) -> Body:

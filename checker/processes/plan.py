@@ -86,6 +86,10 @@ class Plan:
         """Whether they are a dimension of its state."""
         return self.declared.at_most > 1 and not self.is_crowd
 
+    @property
+    def waiting_points(self) -> tuple[Point, ...]:
+        return tuple(point for point in self.points.values() if point.stops[-1].guard)
+
     def move_name(self, point: Point) -> str:
         function = point.own_stop.owner
         if point.step:

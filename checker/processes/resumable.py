@@ -15,25 +15,42 @@ from weakref import WeakKeyDictionary
 
 from checker.ir.source import definition_of
 from checker.language.definition import Function, summary_of
-from checker.language.effects import require
 from checker.language.errors import ModelError, Site
 from checker.language.hooks import closure_of, codes_in
+from checker.language.replacements import chosen, original
 from checker.processes.live_names import live_names
-from checker.processes.normal_form import RESULT, Body, NormalForm, blocks_of, parse, with_blocks, yielded
+from checker.processes.normal_form import (
+    HIDDEN,
+    RESULT,
+    Body,
+    NormalForm,
+    blocks_of,
+    once,
+    parse,
+    reachable,
+    with_blocks,
+    yielded,
+)
 from checker.processes.steps import Step
+from checker.processes.waits import wait_of
 
-# What the functions that are written here can call. `vocabulary.py` fills it.
-HIDDEN: dict[str, Any] = {}
 _known: WeakKeyDictionary[Any, "Resumable"] = WeakKeyDictionary()
 
 
 def resumable(function: Any) -> "Resumable":
-    if not inspect.isgeneratorfunction(function):
-        name = getattr(function, "__name__", function)
-        raise ModelError(f"{name} has no `yield`, so it cannot be waited for", "Call it without `yield`.")
-    if function not in _known or _known[function].code is not function.__code__:
-        _known[function] = Resumable(function)
+    written = original(function)
+    if function not in _known or _known[function].code is not written.__code__:
+        _known[function] = Resumable(written)
     return _known[function]
+
+
+def called(target: Any, caller: "Resumable | None" = None) -> "Resumable":
+    """What a call of a function that pauses runs. One that replaces it need not pause."""
+    if not inspect.isgeneratorfunction(original(target)):
+        name = getattr(target, "__name__", target)
+        raise ModelError(f"{name} has no `yield`, so it cannot be waited for", "Call it without `yield`.")
+    found = chosen(target, caller.code if caller else None)
+    return resumable(target if found is original(target) else found)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,11 +85,9 @@ class Stop:
 
     @cached_property
     def guard(self) -> Function | None:
-        """What it waits for, if the next step starts with a `require`."""
-        match self.rest:
-            case [ast.Expr(ast.Call(callee, [test], [])) as first, *_] if self.owner.is_require(callee):
-                return self.owner.compiled((RESULT, *self.kept), parse("return not not test", first, test=test))
-        return None
+        """Whether the next step gets past the waits at its start, if it has any."""
+        wait = wait_of(self.rest, self.owner.value_of)
+        return self.owner.compiled((RESULT, *self.kept), wait) if wait else None
 
     @cached_property
     def twin(self) -> "Stop":
@@ -111,20 +126,17 @@ class Resumable:
         return found[1] if found else ""
 
     def _normal_form(self, keeps_loops: bool) -> Body:
-        form = NormalForm(self.code.co_filename, keeps_loops, lambda node: self._global(node) is HIDDEN["_choose"])
+        form = NormalForm(self.code.co_filename, keeps_loops, lambda node: self.value_of(node) is HIDDEN["_choose_"])
         return form.of(self._definition)
 
-    def _global(self, node: ast.expr) -> object:
+    def value_of(self, node: ast.expr) -> object:
         """The value of a dotted name that is not local, or else None."""
         if isinstance(node, ast.Attribute):
-            owner = self._global(node.value)
+            owner = self.value_of(node.value)
             return getattr(owner, node.attr, None) if inspect.ismodule(owner) else None
         if isinstance(node, ast.Name) and node.id not in self._locals:
             return closure_of(self._function).get(node.id, self._function.__globals__.get(node.id))
         return None
-
-    def is_require(self, node: ast.expr) -> bool:
-        return self._global(node) is require
 
     def _constant(self, node: ast.expr) -> Any:
         return eval(ast.unparse(node), self._function.__globals__, closure_of(self._function))
@@ -144,7 +156,7 @@ class Resumable:
         expression = yielded(node)
         value = expression.value if expression else None
         label, call = value.elts if isinstance(value, ast.Tuple) and len(value.elts) == 2 else (value, None)
-        if call is None and isinstance(value, ast.Call) and self._global(value.func) is not Step:
+        if call is None and isinstance(value, ast.Call) and self.value_of(value.func) is not Step:
             label, call = None, value
         site = Site(self.code.co_filename, node.lineno)
         if not (isinstance(call, ast.Call) or call is None) or (isinstance(expression, ast.YieldFrom) and label):
@@ -156,14 +168,17 @@ class Resumable:
         return None, words or (ast.unparse(call) if call else ""), call
 
     def _label(self, node: ast.expr, site: Site) -> Step | str:
-        if any(isinstance(part, ast.Name) and part.id in self._locals for part in ast.walk(node)):
-            raise ModelError("what a pause is called must be a constant", f"Put values in a note(). {_FORMS}")._at(site)
+        parts = list(ast.walk(node))
+        if any(isinstance(part, ast.IfExp) or getattr(part, "id", "") in self._locals for part in parts):
+            raise ModelError("a `yield` takes a call or constant words", f"{_FORMS} Put values in a note().")._at(site)
         try:
             label = self._constant(node)
         except ModelError as error:
             raise error._at(site) from None
         except Exception as error:
             raise ModelError(f"{type(error).__name__}: {error}")._at(site) from None
+        if inspect.isfunction(label):
+            raise ModelError(f"{label.__name__} is not called", f"Write `yield from {label.__name__}(...)`.")._at(site)
         if not isinstance(label, Step | str):
             raise ModelError(f"a process cannot yield {label!r}", _FORMS)._at(site)
         return label
@@ -182,7 +197,7 @@ class Resumable:
                 if not yielded(node):
                     result.append(with_blocks(node, unbroken))
                 elif call := self._read(node)[2]:
-                    result += _calling("_call(-1)", node, call)
+                    result += _calling("_call_(-1)", node, call)
                 else:
                     result += parse(f"{RESULT} = None", node)
             return result
@@ -196,7 +211,7 @@ class Resumable:
             if isinstance(node, ast.While):
                 result += self._turn(node)
             elif stop:
-                call = f"_call({stop.number})" if stop.call else f"_pause({stop.number})"
+                call = f"_call_({stop.number})" if stop.call else f"_pause_({stop.number})"
                 result += _calling(call, node, stop.call) if stop.call else parse(call, node)
             elif isinstance(node, ast.Continue):
                 result += next_turn
@@ -208,8 +223,8 @@ class Resumable:
 
     def _turn(self, loop: ast.While) -> Body:
         """A turn that has not paused by its end pauses there, so that a step is finite."""
-        pause = parse(f"_pause({self._stops[loop].number})", loop)
-        return _once(loop, [*self._rendered(loop.body, pause), *pause])
+        pause = parse(f"_pause_({self._stops[loop].number})", loop)
+        return once(loop, [*self._rendered(loop.body, pause), *pause])
 
     def statements_after(self, stop: ast.stmt) -> Body:
         def after(body: Body, next_turn: Body) -> Body | None:
@@ -220,19 +235,16 @@ class Resumable:
                 elif isinstance(node, ast.While):
                     again = self._turn(node)
                     if (turn := after(node.body, [*again, *parse("break", node)])) is not None:
-                        inner = _once(node, [*turn, *again])
+                        inner = once(node, [*turn, *again])
                 else:
                     found = (after(block, next_turn) for block in blocks_of(node))
                     inner = next((rest for rest in found if rest is not None), None)
                 if inner is not None:
-                    return _reachable([*inner, *self._rendered(body[position + 1 :], next_turn)])
+                    return reachable([*inner, *self._rendered(body[position + 1 :], next_turn)])
             return None
 
         rest = self._rendered(self._body, []) if stop is self._definition else after(self._body, [])
         assert rest is not None
-        # A wait at the top of a loop is still the first statement.
-        while isinstance(first := rest[0], ast.For) and _is_once(first) and isinstance(first.body[0], ast.Expr):
-            rest = [first.body[0], *_once(first, first.body[1:]), *rest[1:]]
         return rest
 
     def compiled(self, parameters: Sequence[str], body: Body) -> Function:
@@ -274,20 +286,3 @@ def _calling(hidden: str, node: ast.stmt, call: ast.Call) -> Body:
     statement.value.args += [call.func, *call.args]
     statement.value.keywords = call.keywords
     return [statement]
-
-
-def _once(at: ast.stmt, body: Body) -> Body:
-    """A block that `break` leaves."""
-    [loop] = parse("for _once in (None,): pass", at)
-    assert isinstance(loop, ast.For)
-    loop.body = _reachable(body)
-    return [loop]
-
-
-def _is_once(loop: ast.For) -> bool:
-    return isinstance(loop.target, ast.Name) and loop.target.id == "_once"
-
-
-def _reachable(body: Body) -> Body:
-    ends = (position for position, node in enumerate(body, 1) if isinstance(node, ast.Return | ast.Break))
-    return body[: next(ends, len(body))]

@@ -10,12 +10,14 @@ from checker.language.config import setting
 from checker.language.effects import BoundExceeded, note, require
 from checker.language.errors import ModelError
 from checker.language.records import Record
-from checker.language.replacements import chosen
+from checker.language.shapes import label
 from checker.processes.keeping import Address, Constant, Copied, Held, Items, Kept, Layout, Path, Pointer
 from checker.processes.plan import FIELD, Move, Plan, Point
-from checker.processes.resumable import Resumable, Stop, resumable
+from checker.processes.resumable import Resumable, Stop, called
 
 _current: ContextVar["Run | None"] = ContextVar("process", default=None)
+# The innermost function that runs without its pauses.
+_unbroken: ContextVar[Resumable | None] = ContextVar("unbroken", default=None)
 
 
 def in_process() -> "Run | None":
@@ -29,7 +31,7 @@ def current() -> "Run":
 
 
 def outside_process() -> ModelError:
-    return ModelError("only a process can choose", "In an action, make the choice a parameter.")
+    return ModelError("only a process can choose", "In an action or a property, make the choice a parameter.")
 
 
 def chosen_twice(name: str) -> ModelError:
@@ -45,6 +47,22 @@ def exceed(plan: Plan) -> NoReturn:
     raise BoundExceeded(f"at_most of {plan.name}")
 
 
+def _callee(function: Any, args: Sequence[Any], keywords: Any, caller: Resumable | None) -> tuple[Resumable, list[Any]]:
+    if inspect.ismethod(function):
+        function, args = function.__func__, [function.__self__, *args]
+    callee = called(function, caller)
+    bound = callee.signature.bind(*args, **keywords)
+    bound.apply_defaults()
+    return callee, list(bound.arguments.values())
+
+
+def atomically(function: Any, args: Sequence[Any], keywords: Any) -> Any:
+    run = _current.get()
+    callee, values = _callee(function, args, keywords, _unbroken.get() or (run.function if run else None))
+    with setting(_unbroken, callee):
+        return callee.whole(*values)
+
+
 class _Paused(BaseException):
     """Leaves the functions of the process, past any `except`."""
 
@@ -57,6 +75,13 @@ class Run:
         self._choices: dict[str, Any] = {}
         self._used: set[str] = set()
         self._end: Point | None = None
+        # A step without a name is told by what it does.
+        self._is_told = False
+
+    @property
+    def function(self) -> Resumable:
+        """The innermost that is running."""
+        return self._functions[-1]
 
     @cached_property
     def _members(self) -> list[Any]:
@@ -66,11 +91,13 @@ class Run:
     def begin(self, given: Sequence[Any]) -> None:
         plan = self._plan
         names = {name: reduce(getattr, path, self.state) for name, path in plan.parts.items()}
-        names |= dict(zip(plan.members, self._members, strict=False)) | dict(zip(plan.given, given, strict=True))
-        function = resumable(chosen(plan.function, None))
+        names |= dict(zip(plan.members, self._members, strict=False))
+        for (name, shape), value in zip(plan.given.items(), given, strict=True):
+            names[name] = _own(shape.assign(shape.zero(), value))
+        function = called(plan.function)
         self._functions = [function]
         try:
-            with setting(_current, self):
+            with setting(_current, self), setting(_unbroken, None):
                 function.start(**names) if plan.is_eager else self._arrive(function.beginning, names)
         except _Paused:
             pass
@@ -81,11 +108,13 @@ class Run:
         frames = self._restored(point)
         for name in point.layout.slots.values():
             vars(self._seat)[name] = self._seat._shape.start(name)
-        if point.own_stop.call:
-            note(point.own_stop.text)
+        self._is_told = point.step is None
+        opening = _call_text(point, frames[-1][1], self.state)
+        if opening and not (point.step and point.step.title):
+            note(f"goes on in {opening}" if point.stops[-1].text else opening)
         result = None
         try:
-            with setting(_current, self):
+            with setting(_current, self), setting(_unbroken, None):
                 while frames:
                     stop, names = frames.pop()
                     self._callers, self._functions = list(frames), [stop.owner]
@@ -95,12 +124,18 @@ class Run:
         for name, shape in move.choices.items():
             require(name in self._used or self._choices[name] == shape.values()[0])
         self._seat._move(point.code, self._end and self._end.code)
-        if self._end and not self._end.stops[-1].call and self._end.stops[-1].text:
-            note(self._end.text)
+        if self._end and self._end.stops[-1].text:
+            note(self._end.stops[-1].text)
+        elif self._is_told and not opening:
+            note(f"runs to {self._end.own_stop.site.short}" if self._end else "ends")
 
     def can_pass(self, point: Point) -> bool:
         stop, names = self._restored(point)[-1]
         return stop.guard is None or bool(stop.guard(None, **names))
+
+    def waits_at(self, point: Point) -> str:
+        call = _call_text(point, self._restored(point)[-1][1], self.state)
+        return call or point.text or (point.step.name if point.step else "a `yield`")
 
     def choose(self, name: str, options: Sequence[Any]) -> Any:
         name = self._plan.choice_name(name)
@@ -108,23 +143,21 @@ class Run:
         if name in self._used:
             raise chosen_twice(name)
         self._used.add(name)
+        if self._is_told:
+            note(f"{name} = {label(self._choices[name])}")
         return self._choices[name]
 
     def call(self, number: int, names: Mapping[str, Any], function: Any, args: Sequence[Any], keywords: Any) -> Any:
-        if inspect.ismethod(function):
-            function, args = function.__func__, [function.__self__, *args]
-        caller = self._functions[-1]
-        callee = resumable(chosen(function, caller.code))
-        bound = callee.signature.bind(*args, **keywords)
-        bound.apply_defaults()
+        caller = self.function
+        callee, values = _callee(function, args, keywords, caller)
         self._callers.append((caller.stops[number].twin, dict(names)))
         self._functions.append(callee)
-        result = callee.start(*bound.arguments.values())
+        result = callee.start(*values)
         del self._callers[-1], self._functions[-1]
         return result
 
     def pause(self, number: int, names: Mapping[str, Any]) -> NoReturn:
-        self._arrive(self._functions[-1].stops[number].twin, names)
+        self._arrive(self.function.stops[number].twin, names)
 
     def _arrive(self, stop: Stop, names: Mapping[str, Any]) -> NoReturn:
         stops, frames = zip(*self._callers, (stop, names), strict=True)
@@ -150,8 +183,7 @@ class Run:
         def restore(address: Address, kept: Kept) -> Any:
             if isinstance(kept, Held | Copied):
                 if (origin := layout.origin(address)) not in values:
-                    held = kept.shape.clone(getattr(self._seat, layout.slots[origin]))
-                    values[origin] = set(held) if isinstance(held, set) else held
+                    values[origin] = _own(kept.shape.clone(getattr(self._seat, layout.slots[origin])))
                 return values[origin]
             if isinstance(kept, Items | Pointer):
                 parts = [restore((*address, position), part) for position, part in enumerate(kept.parts)]
@@ -164,6 +196,21 @@ class Run:
             (stop, {name: restore((depth, name), layout.kept[depth, name]) for name in stop.kept})
             for depth, stop in enumerate(point.stops)
         ]
+
+
+def _call_text(point: Point, names: Mapping[str, Any], state: Record) -> str:
+    """The operation on a lock or a channel that it has paused in, with the path that the state has for that."""
+    kept = point.layout.kept.get((len(point.stops) - 1, "self"))
+    if point.own_stop is point.stops[-1] or not isinstance(kept, Pointer):
+        return ""
+    keys = iter(next(_keys_to(names["self"], state, kept.path, by_position=False)))
+    path = "".join(f".{name}" if name else f"[{label(next(keys))}]" for name in kept.path)
+    return f"{path[1:]}.{point.stops[-1].owner.name}()"
+
+
+def _own(value: Any) -> Any:
+    """A local set is a plain one."""
+    return set(value) if isinstance(value, set) else value
 
 
 def _items_of(value: Any) -> Sequence[Any]:

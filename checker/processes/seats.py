@@ -105,13 +105,26 @@ def _start_each(state: Record, plan: Plan, held: Any, depth: int) -> None:
 
 
 def hurry(state: Record, plan: Plan, move: Move, members: tuple[Any, ...]) -> None:
+    if not move.points:
+        return
     held = _find(state, plan, members)
+    if plan.is_crowd:
+        _hurry_crowd(state, plan, move, held, held.copy())
+        return
     for copy in range(plan.declared.at_most):
         seat = held[copy] if plan.has_copies else held
         for point in move.points:
-            if seat._is_at(point.code):
+            if seat._is_at(point.code) and can_pass(plan, point, state, seat):
                 resume(plan, point, state, seat, move, ())
                 break
+
+
+def _hurry_crowd(state: Record, plan: Plan, move: Move, crowd: Any, before: Any) -> None:
+    """Each copy takes one step, even if that brings it back."""
+    for point in move.points:
+        for copy in range(plan.declared.at_most):
+            if copy < before.at[point.code] and can_pass(plan, point, state, crowd):
+                resume(plan, point, state, crowd, move, ())
 
 
 Test = Callable[[Plan, Point, Record, Any], bool]
@@ -126,6 +139,8 @@ def is_stuck(plan: Plan, point: Point, state: Record, seat: Any) -> bool:
 
 
 def any_is(state: Record, plan: Plan, members: tuple[Any, ...], test: Test, points: tuple[Point, ...]) -> bool:
+    if not points:
+        return False
     depth = len(plan.members) - len(members) + (1 if plan.has_copies else 0)
     return _any_is(state, plan, _find(state, plan, members), depth, test, points)
 

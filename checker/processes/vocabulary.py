@@ -1,17 +1,14 @@
 """The functions that a process calls, with their meaning in CPython. `lowered.py` gives each its lowered form."""
 
 import inspect
-import sys
 from collections.abc import Callable, Iterable
-from enum import Enum
 from typing import Any, ParamSpec, TypeVar, overload
 
 from checker.language.annotations import is_domain
 from checker.language.effects import require
 from checker.language.errors import ModelError
-from checker.language.markers import Sort
 from checker.language.records import Record
-from checker.processes import resumable, running, seats
+from checker.processes import running, seats
 from checker.processes.plan import Move, Plan, plan_in
 from checker.processes.steps import Process, Returning, Step, Steps
 
@@ -57,7 +54,7 @@ def started_plan(state: type, process: Any) -> Plan:
 
 
 def hurry(state: Record, process: Process, step: Step | str, *members: object) -> None:
-    """If the process is about to take this step, it takes it now, as part of the step that calls this."""
+    """If the process is about to take this step and is not blocked, it takes it now, within the caller's step."""
     plan = plan_in(type(state), process)
     seats.hurry(state, plan, hurried_move(plan, step, len(members)), members)
 
@@ -71,19 +68,8 @@ def hurried_move(plan: Plan, step: Step | str, members: int) -> Move:
 
 def atomically(function: Callable[P, Returning[T]], /, *args: P.args, **keywords: P.kwargs) -> T:
     """Runs a function that pauses as part of this step. If it would have to wait, the whole step waits."""
-    result: T = _to_the_end(function(*args, **keywords))
+    result: T = running.atomically(function, args, keywords)
     return result
-
-
-def _to_the_end(steps: Returning[Any]) -> Any:
-    result = None
-    try:
-        while True:
-            held = steps.send(result)
-            call = held[-1] if isinstance(held, tuple) else held
-            result = _to_the_end(call) if inspect.isgenerator(call) else None
-    except StopIteration as end:
-        return end.value
 
 
 def is_running(state: Record, process: Process, *members: object) -> bool:
@@ -101,43 +87,4 @@ def is_at(state: Record, process: Process, pause: Step | str, *members: object) 
 def is_blocked(state: Record, process: Process, *members: object) -> bool:
     """Whether it waits for a lock, a channel or a `require` just after a `yield`, and cannot go on now."""
     plan = plan_in(type(state), process)
-    return seats.any_is(state, plan, members, seats.is_stuck, waiting_points(plan))
-
-
-def waiting_points(plan: Plan) -> tuple[Any, ...]:
-    return tuple(point for point in plan.points.values() if point.stops[-1].guard)
-
-
-def _pause(number: int) -> None:
-    running.current().pause(number, sys._getframe(1).f_locals)
-
-
-def _call(number: int, function: Any, /, *args: Any, **keywords: Any) -> Any:
-    return running.current().call(number, sys._getframe(1).f_locals, function, args, keywords)
-
-
-def _snapshot(items: Any) -> Any:
-    """What a loop that pauses has left. Members of a sort or a set come in any order, as when Go ranges over a map."""
-    if isinstance(items, type):
-        return tuple(items) if issubclass(items, Enum) else set(items) if issubclass(items, Sort) else items
-    return set(items) if isinstance(items, set | dict) else tuple(items)
-
-
-def _has_next(left: Any, turn: int) -> bool:
-    return bool(left) if isinstance(left, set) else turn < len(left)
-
-
-def _next(left: Any, turn: int, name: str) -> Any:
-    if not isinstance(left, set):
-        return left[turn]
-    member = choose(left, what=name)
-    left.discard(member)
-    return member
-
-
-def _next_turn(left: Any, turn: int) -> int:
-    return 0 if isinstance(left, set) else turn + 1
-
-
-resumable.HIDDEN.update({known.__name__: known for known in (_pause, _call, _snapshot, _has_next, _next, _next_turn)})
-resumable.HIDDEN["_choose"] = choose
+    return seats.any_is(state, plan, members, seats.is_stuck, plan.waiting_points)

@@ -51,6 +51,7 @@ class Channel(ChannelState, Generic[T]):
     def can_send(self) -> bool:
         """The same of a send, on a buffered channel."""
         assert self._capacity != 0, "only a buffered channel can say whether a send would wait"
+        assert _value_of(self._capacity) > 0, "a capacity that names a size must be at least 1"
         return self.closed or self._has_room(_value_of(self._capacity))
 
     def send(self, value: T) -> Steps:
