@@ -91,7 +91,11 @@ def names_in(function: FunctionType) -> list[str]:
 
 
 def reachable(
-    start: Iterable[object], names: Iterable[str], owners: Iterable[object], read: Collection[str] = ()
+    start: Iterable[object],
+    names: Iterable[str],
+    owners: Iterable[object],
+    read: Collection[str] = (),
+    skipped: Iterable[object] = (),
 ) -> Iterator[FunctionType]:
     """The user's functions that may run, going by names alone: any name may be an attribute of any owner.
 
@@ -99,7 +103,7 @@ def reachable(
     The names in `read` are not called, so they run a property but no method.
     """
     pending, wanted = [*owners, *start], dict.fromkeys(names)
-    seen: dict[int, object] = {}
+    seen = {id(held): held for held in skipped}
     scopes: list[Any] = []
     while pending:
         held: Any = pending.pop()

@@ -17,7 +17,7 @@ from checker.language.components import component_paths
 from checker.language.config import Config
 from checker.language.definition import Action, Definition, Function, Property, site_of
 from checker.language.errors import ModelError, suggest
-from checker.language.hooks import reachable
+from checker.language.hooks import names_in, reachable
 from checker.language.markers import Range
 from checker.language.parameters import names_after, parameters_of
 from checker.language.records import Record
@@ -53,7 +53,7 @@ def _expanded(processes: Sequence[Declared], declared: Definition) -> Definition
     if FIELD in shape.fields:
         raise ModelError(f"{shape} has a field {FIELD}, which is where its processes go", "Rename it.", declared.site)
     plans = [_plan(process, declared, shape) for process in processes]
-    steps = {plan: dict(_steps(plan, declared, shape)) for plan in plans}
+    steps = {plan: dict(_steps(plan, plans, declared, shape)) for plan in plans}
     uses = Counter([*(name for names in steps.values() for name in names), *_plain(declared, processes)])
     actions: dict[str, Action] = {}
     # What `on` can name: a process, or a step of any.
@@ -120,20 +120,35 @@ def _plan(process: Declared, declared: Definition, shape: RecordShape) -> Plan:
     return plan
 
 
-def _steps(plan: Plan, declared: Definition, shape: RecordShape) -> Iterator[tuple[str, Stop]]:
+def _steps(plan: Plan, plans: Sequence[Plan], declared: Definition, shape: RecordShape) -> Iterator[tuple[str, Stop]]:
     """Those that it takes here, and those that its source names."""
-    records = [known.cls for known in _records(shape)]
-    targets = {original(known.target): known.target for known in declared.replacements}
-    functions = reachable([plan.function, *targets, *(known.function for known in declared.replacements)], (), records)
     stops: list[Stop] = []
-    for function in filter(inspect.isgeneratorfunction, functions):
-        with suppress(ModelError):  # it is found by its name alone, and may have nothing to do with the process
-            stops += resumable(targets.get(function, function)).stops
+    for function in _functions_of(plan, plans, declared, shape):
+        if inspect.isgeneratorfunction(original(function)):
+            with suppress(ModelError):  # it is found by its name alone, and may have nothing to do with the process
+                stops += resumable(function).stops
     plan.words = frozenset(filter(None, (words for stop in stops for words in stop.words)))
     yield from ((name, move.points[0].own_stop) for name, move in plan.moves.items())
     yield from ((stop.step.name, stop) for stop in stops if stop.step and stop.step.name not in plan.moves)
     if not plan.moves:
         yield plan.name, resumable(plan.function).beginning
+
+
+def _functions_of(plan: Plan, plans: Sequence[Plan], declared: Definition, shape: RecordShape) -> list[Function]:
+    """That it may call, under any changes."""
+    records = [known.cls for known in _records(shape)]
+    # Those that it names, to start them or to ask about them, take their own steps.
+    others = [other.function for other in plans if other is not plan]
+    start = [plan.function]
+    while True:
+        found = list(reachable(map(original, start), (), records, skipped=others))
+        names = {plan.name, *(name for function in found for name in names_in(function))}
+        # A function that is replaced does not show its code, so the search goes on from its original.
+        met = (known for known in declared.replacements if known.target.__name__ in names)
+        more = [function for known in met for function in (known.target, known.function) if function not in start]
+        if not more:
+            return [*start, *found]
+        start += more
 
 
 def _records(shape: Shape) -> Iterator[RecordShape]:
