@@ -243,6 +243,10 @@ FAMILIES = {
     "families:AtEdge": 35,
     "everyday:Everyday": 20,
     "messages:Messages": 20,
+    "positions:Positions": 8,
+    "parameters:Compound": 4,
+    "parameters:Components": 2,
+    "parameters:Starts": 4,
 }
 
 
