@@ -98,6 +98,7 @@ def without_queries(system: System) -> System | None:
     spec, config = system.spec, system.config
     assert spec.compiled_from is not None
     written = {name for name, known in spec.compiled_from.properties.items() if known.clauses}
+    written.update(spec.lemmas)
     written.update(map(probe_name, range(len(spec.marks))))
     properties = {known.name: _on_every_step(known) for known in system.properties if known.name in written}
     if not properties:

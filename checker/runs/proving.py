@@ -13,6 +13,7 @@ from checker.engines.proof.induction import Proof
 from checker.engines.proof.theory import Theory
 from checker.engines.proof.unbounded import obstacle
 from checker.ir.lower import lower
+from checker.ir.nodes import Model
 from checker.language.definition import NEVER_RESTS, Kind, Property
 from checker.language.errors import InternalError
 from checker.language.parameters import assembled, plain, sizes_written_out
@@ -30,6 +31,8 @@ _PROVABLE = (Kind.ALWAYS, Kind.STEP, Kind.AT_REST)
 def prove(system: System, options: Options) -> Run:
     extended = system.extended(lemmas=True)
     model = lower(extended)
+    if system.spec.compiled_from is not None:
+        return _searched(system, extended, model, options)
     search = start_search(extended, model, options)
     search_on = partial(search.run, partial(options.on_progress, system.spec.name))
     reason = system.spec.obstacle or _sized_parameter(extended) or obstacle(model)
@@ -68,14 +71,29 @@ def prove(system: System, options: Options) -> Run:
             else Outcome(outcome.property, Verdict.INCONCLUSIVE, reason=run.cut_short)
             for outcome in run.outcomes
         ]
-    for lemma in (outcome for outcome in run.outcomes if outcome.property.name in system.spec.lemmas):
-        if lemma.verdict is not Verdict.PROVEN:
-            why = "is false" if lemma.verdict is Verdict.VIOLATED else "could not be proven"
-            run.notes.append(f"The lemma {lemma.property.name} {why}, so it was not used.")
+    _note_lemmas(run, system)
     take_warnings(run, system)
     is_any_proven = any(outcome.verdict is Verdict.PROVEN for outcome in run.outcomes)
     run.induction = _summary(run, search, proof) if proof and is_any_proven else Induction()
     return run
+
+
+def _searched(system: System, extended: System, model: Model, options: Options) -> Run:
+    """For goroutines, of which no proof is tried."""
+    from checker.runs.merging import explore_merging  # other specs need not import the goroutines' code
+
+    run = explore_merging(extended, model, options)
+    run.outcomes = [_strengthened(system, outcome, None, system.spec.obstacle) for outcome in run.outcomes]
+    run.induction = Induction()
+    _note_lemmas(run, system)
+    return take_warnings(run, system)
+
+
+def _note_lemmas(run: Run, system: System) -> None:
+    for lemma in (outcome for outcome in run.outcomes if outcome.property.name in system.spec.lemmas):
+        if lemma.verdict is not Verdict.PROVEN:
+            why = "is false" if lemma.verdict is Verdict.VIOLATED else "could not be proven"
+            run.notes.append(f"The lemma {lemma.property.name} {why}, so it was not used.")
 
 
 def _sized_parameter(system: System) -> str | None:

@@ -41,6 +41,11 @@ def test_ten_workers_take_as_many_states_as_there_are_ways_to_share_out_the_posi
     assert "Never enabled" not in result.text
 
 
+def test_prove_merges_them_too():
+    result = verify(workers(4)[0], prove=True)
+    assert result.json["states"] == 5 and set(result.verdicts.values()) == {"holds"}
+
+
 def test_without_symmetry_every_copy_counts():
     result = verify(workers(4)[0], engine="explore", symmetry=False)
     assert (result.json["states"], result.json["symmetry"]) == (2**4, [])

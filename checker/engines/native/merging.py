@@ -5,12 +5,11 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from checker.engines.native import table
 from checker.engines.native.assembler import WORD, Array, Code, Int
 from checker.engines.native.layout import Layout, Memory, State, bits_of
 from checker.engines.native.program import Packed, Program
 from checker.engines.native.steps import EXTRA_WORDS
-from checker.engines.native.symmetry import _sort
+from checker.engines.native.symmetry import sort_items
 from checker.ir.nodes import Model, Var
 
 # The codes of a member's first cell while it is not in use: before its first use, and after one.
@@ -31,19 +30,9 @@ class MergingProgram(Program):
         self._merging = merging
         super().__init__(model, [])
 
-    @property
-    def _functions(self) -> list[Code]:
-        return self._merging_functions
-
-    @_functions.setter
-    def _functions(self, plain: list[Code]) -> None:
-        functions, words = {code.name: code for code in plain}, self.layout.words
+    def _successor_functions(self, expand: Code) -> list[Code]:
         merge = _merge_function(self.layout, self._merging)
-        expand = _expand_function(functions["expand"], merge, words)
-        functions["scan"] = table.scan_function(words, expand, None, self._stop.address)
-        if "steps" in functions:
-            functions["steps"] = table.steps_function(words, expand)
-        self._merging_functions = list((functions | {merge.name: merge, expand.name: expand}).values())
+        return [expand, merge, _expand_function(expand, merge, self.layout.words)]
 
     def _stored(self, state: Packed, reduced: bool) -> Packed:
         packed = array("Q", super()._stored(state, reduced))
@@ -94,7 +83,7 @@ def _sort_members(code: Code, memory: Memory, members: Sequence[Sequence[Var]]) 
         for var, shift in zip(cells, shifts, strict=True):
             key |= memory.get(var, ()) << shift
         keys[number] = key
-    _sort(code, keys, len(members), 1)
+    sort_items(code, keys, len(members), 1)
     for number, cells in enumerate(members):
         for var, shift in zip(cells, shifts, strict=True):
             memory.set(var, (), keys[number] >> shift & (1 << bits_of(var)) - 1)

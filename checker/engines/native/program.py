@@ -6,6 +6,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 
 from checker.engines.native import steps, table
+from checker.engines.native.assembler import Code
 from checker.engines.native.jit import Library
 from checker.engines.native.layout import Layout
 from checker.engines.native.locality import combinations
@@ -30,23 +31,29 @@ class Program:
         self.sorts, self.memo_words = sorts, steps.memo_words(model, self.layout)
         words = self.layout.words
         expand = steps.expand_function(model, self.layout, self.slots)
+        *helpers, searched = self._successor_functions(expand)
         self._stop = Buffer(1)
         canonical = canonical_functions(model, self.layout, sorts, self._stop.address) if sorts else None
         self.has_quick_keys = canonical is None or canonical.is_quick
         self._functions = [
-            expand,
+            *helpers,
+            searched,
             *([*canonical.helpers, canonical.exact, canonical.presort] if canonical else []),
-            table.scan_function(words, expand, canonical, self._stop.address),
+            table.scan_function(words, searched, canonical, self._stop.address),
             table.insert_function(words),
             table.refill_function(words),
             probe_function(expand),
         ]
         if steps.fact_columns(model):
-            self._functions += [table.steps_function(words, expand), steps.facts_function(model, self.layout)]
+            self._functions += [table.steps_function(words, searched), steps.facts_function(model, self.layout)]
         self._quick = Library([*self._functions, steps.initial_function(model, self.layout)], optimize=False)
         self.library = self._quick
         self.optimizing: Future[None] | None = None
         self._scratch = Buffer(words)
+
+    def _successor_functions(self, expand: Code) -> list[Code]:
+        """The last gives the search and the graph their successors, and may call the others."""
+        return [expand]
 
     def start_optimizing(self) -> None:
         """On a thread of its own, while searches go on with the code that they have.

@@ -71,7 +71,7 @@ class _Symmetry:
             for (member,) in code.each([len(sort)], UNROLL):
                 signature = signatures[member] >> 64 - _SIGNATURE_BITS
                 keys[first + member] = (signature | number << _SIGNATURE_BITS) << INDEX_BITS | member
-            _sort(code, keys.at(first), len(sort), 1)
+            sort_items(code, keys.at(first), len(sort), 1)
         code.call(rename, source, keys, target)
         with code.block() as tied:
             for (position,) in code.each([max(self._members - 1, 0)]):
@@ -85,7 +85,7 @@ class _Symmetry:
         if self._sorts_rows:
             target, state = Array(code.arguments[0]), State(code, layout)
             state.write(layout.unpack(target.read(layout.words)))
-            _sort(code, state.rows.words, layout.rows, len(layout.row.used))
+            sort_items(code, state.rows.words, layout.rows, len(layout.row.used))
             target.write(layout.pack(state.read()))
         return code
 
@@ -170,7 +170,7 @@ class _Symmetry:
                 if self._is_renamed(var) and field.row_position is not None:
                     rename(var, {field.row_position: row})
         if self._sorts_rows:
-            _sort(code, new.rows.words, layout.rows, len(layout.row.used))
+            sort_items(code, new.rows.words, layout.rows, len(layout.row.used))
         result.write(layout.pack(new.read()))
         return code
 
@@ -234,7 +234,7 @@ def _order(code: Code, low: Array, high: Array, words: int) -> None:
     high.write([code.select(swapped, one, other) for one, other in zip(left, right, strict=True)])
 
 
-def _sort(code: Code, items: Array, count: int, words: int) -> None:
+def sort_items(code: Code, items: Array, count: int, words: int) -> None:
     if count <= _NETWORK_LIMIT:
         for low, high in _network(count):
             _order(code, items.at(low * words), items.at(high * words), words)
