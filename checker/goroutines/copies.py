@@ -29,7 +29,7 @@ _ANONYMOUS = {
     *(Verb.LOCK, Verb.UNLOCK, Verb.RLOCK, Verb.RUNLOCK, Verb.READ, Verb.WRITE, Verb.ATOMIC, Verb.SELECT, Verb.CLOSE),
     *(Verb.ADD, Verb.WAIT, Verb.GO, Verb.STOP_SERVICE, Verb.LOCAL, Verb.PANIC, Verb.RAISE),
     *(Verb.TRY_LOCK, Verb.TRY_RLOCK, Verb.LEN, Verb.PARK, Verb.SIGNAL, Verb.BROADCAST, Verb.ENTER_ONCE),
-    *(Verb.LEAVE_ONCE, Verb.MAKE, Verb.CANCEL, Verb.ERR, Verb.STOP, Verb.RESET, Verb.FIRE),
+    *(Verb.LEAVE_ONCE, Verb.MAKE, Verb.CANCEL, Verb.ERR, Verb.STOP, Verb.RESET, Verb.FIRE, Verb.OVERRUN),
 }
 
 
