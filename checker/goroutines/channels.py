@@ -1,13 +1,14 @@
 """Channels and `select`."""
 
 import dis
+import itertools
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
-from itertools import pairwise
+from inspect import CO_GENERATOR
 from types import CodeType, FrameType
-from typing import Any, Generic, NoReturn, Self, TypeVar, cast
+from typing import Any, Generic, NoReturn, TypeVar, cast
 
 from checker.goroutines.operations import GoObject, Verb, current, perform
 from checker.goroutines.primitives import listed, panic, shown
@@ -17,6 +18,8 @@ from checker.sync.rules import CLOSE_OF_CLOSED, SEND_ON_CLOSED
 
 T = TypeVar("T")
 MAX_CAPACITY = 1_000
+# For a loop over a channel that does not repeat itself.
+MAX_TURNS, _MAX_PATHS = 32, 256
 
 
 @lru_cache(maxsize=4096, typed=True)
@@ -67,7 +70,7 @@ class Channel(GoObject, Generic[T]):
         """`for value in channel.range(idle=True)` is a loop over the channel whose waits are idle."""
         return _Range(self, idle)
 
-    def __iter__(self) -> "_Range[T]":
+    def __iter__(self) -> Iterator[T]:
         return _Range(self, False).begun_in(sys._getframe(1))
 
     def __len__(self) -> int:
@@ -90,31 +93,41 @@ class Channel(GoObject, Generic[T]):
 
 @dataclass(frozen=True)
 class _Range(Generic[T]):
-    """It keeps no position, so a loop over it can come back to where it was."""
-
     channel: Channel[T]
     idle: bool
 
-    def __iter__(self) -> Self:
+    def __iter__(self) -> Iterator[T]:
         return self.begun_in(sys._getframe(1))
 
-    def begun_in(self, frame: FrameType) -> Self:
-        # An iterator in between, such as enumerate, would have a state of its own.
-        if frame.f_lasti in _starts_of_for(frame.f_code):
+    def begun_in(self, frame: FrameType) -> Iterator[T]:
+        """Only a `for` statement hides no state, as enumerate, a comprehension or a generator's consumer would."""
+        code = frame.f_code
+        if frame.f_lasti in _starts_of_for(code) and code.co_name[0] != "<" and not code.co_flags & CO_GENERATOR:
             current().ranging.add(frame)
-        return self
+            return self._values(itertools.count())
+        # Its paths never meet again, so each turn multiplies them.
+        branches = len(self.channel.values)
+        return self._values(turn for turn in range(MAX_TURNS + 1) if branches**turn <= _MAX_PATHS)
 
-    def __next__(self) -> T:
-        value, ok = self.channel.recv(idle=self.idle)
-        if not ok:
-            raise StopIteration
-        return value
+    def _values(self, turns: Iterable[int]) -> Iterator[T]:
+        for _ in turns:
+            value, ok = self.channel.recv(idle=self.idle)
+            if not ok:
+                return
+            yield value
+        cut_off()
+
+
+def cut_off() -> None:
+    perform(Verb.OVERRUN, "one more turn of a loop that does not repeat itself", outcomes=())
 
 
 @cache
 def _starts_of_for(code: CodeType) -> set[int]:
     steps = (step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG")
-    return {one.offset for one, other in pairwise(steps) if (one.opname, other.opname) == ("GET_ITER", "FOR_ITER")}
+    return {
+        one.offset for one, other in itertools.pairwise(steps) if (one.opname, other.opname) == ("GET_ITER", "FOR_ITER")
+    }
 
 
 @dataclass(frozen=True)

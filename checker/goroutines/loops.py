@@ -15,12 +15,11 @@ from types import CodeType, FrameType
 from typing import Any, NamedTuple, Protocol
 
 from checker.goroutines import comparisons
+from checker.goroutines.channels import MAX_TURNS, cut_off
 from checker.goroutines.contents import is_library
-from checker.goroutines.operations import Verb, perform
 from checker.goroutines.snapshots import Snapshot
 from checker.language.errors import ModelError, Site
 
-_MAX_CHANNEL_TURNS = 32
 _ONE_LINE = "this loop is on one line", "Put its body on a line of its own."
 
 
@@ -190,8 +189,8 @@ class LoopWatcher:
                 return
             raise
         self._run.on_turn((entry, turns if loop.is_counted else 0, variables))
-        if loop.is_for and not loop.is_counted and turns == _MAX_CHANNEL_TURNS:
-            perform(Verb.OVERRUN, f"turn {turns + 1} of a loop that does not repeat itself", outcomes=())
+        if loop.is_for and not loop.is_counted and turns == MAX_TURNS:
+            cut_off()
 
     def _locals(self, frame: FrameType) -> Hashable:
         snapshot = Snapshot(self._run.constants)

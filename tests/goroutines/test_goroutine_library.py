@@ -92,6 +92,24 @@ def test_a_loop_that_counts_what_it_receives_is_followed_for_32_turns(sent, expe
     assert broken(producer, main) == expected
 
 
+def passed_on():
+    yield from jobs
+
+
+@pytest.mark.parametrize("collect", [lambda: list(jobs), lambda: [+job for job in passed_on()]])
+def test_a_channel_can_be_collected(collect):
+    def main():
+        jobs.send(0), jobs.send(1), jobs.close()
+        if collect() != [0, 1]:
+            panic("wrong")
+
+    assert broken(main) == set()
+
+
+def test_collecting_too_much_is_inconclusive():
+    assert broken(feed, lambda: sum(jobs)) == {"inconclusive"}
+
+
 def test_a_loop_over_a_list_at_the_same_line_is_not_closed():
     def main():
         jobs.close()
@@ -411,7 +429,6 @@ def main():
         ("AfterFunc('t', work, 'a').stop()\nAfterFunc('t', work, 'b')", 6, "two different functions"),
         ("with recover():\n    try:\n        panic('a')\n    finally:\n        return", 5, "was dropped"),
         ("for _ in c: pass", 5, "on one line"),
-        ("for n, _ in enumerate(c):\n    pass", 5, "too many steps"),
         ("pass\n\bAfterFunc('t', main)", 6, "only a goroutine can start t"),
     ],
 )
