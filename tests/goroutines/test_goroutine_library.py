@@ -93,21 +93,19 @@ def test_a_loop_that_counts_what_it_receives_is_followed_for_32_turns(sent, expe
 
 
 def passed_on():
-    yield from jobs
+    for value in plain:
+        work("pass it on")
+        yield value
 
 
-@pytest.mark.parametrize("collect", [lambda: list(jobs), lambda: [+job for job in passed_on()]])
-def test_a_channel_can_be_collected(collect):
-    def main():
-        jobs.send(0), jobs.send(1), jobs.close()
-        if collect() != [0, 1]:
-            panic("wrong")
-
-    assert broken(main) == set()
+@pytest.mark.parametrize("count", [lambda: len(list(plain)), lambda: sum(1 for _ in passed_on())])
+def test_a_channel_can_be_collected(count):
+    assert broken(lambda: (plain.send(), plain.send(), plain.close()), lambda: count() == 2 or panic("wrong")) == set()
 
 
 def test_collecting_too_much_is_inconclusive():
-    assert broken(feed, lambda: sum(jobs)) == {"inconclusive"}
+    wide = Channel("wide", values=range(17))
+    assert broken(lambda: (wide.send(1), wide.send(1), wide.close()), lambda: sum(wide)) == {"inconclusive"}
 
 
 def test_a_loop_over_a_list_at_the_same_line_is_not_closed():
@@ -191,15 +189,15 @@ class Server:
 
 def test_methods_are_goroutines_and_a_property_names_one_or_all():
     one, other = Server("one"), Server("other")
-    spec, run = spec_of(one.start, other.start), one.run
+    spec = spec_of(one.start, other.start)
 
     @spec.always("only-one")
     def only_one(state):
-        return state.is_running(run) or not state.is_running(Server.run)
+        return state.is_running(one.run) or not state.is_running(Server.run)
 
     @spec.always("own-lock")
     def own_lock(state):
-        return not state.holds(run, other.lock)
+        return not state.holds(one.run, other.lock)
 
     result = verify(spec, engine="explore")
     assert {name for name, verdict in result.verdicts.items() if verdict != "holds"} == {RACE, "only-one"}
