@@ -45,12 +45,12 @@ from checker.ir.values import (
     as_scalar,
     cases_of,
     describe,
+    is_message_or_none,
     is_none,
     same,
     scalar_type,
 )
 from checker.language.errors import ModelError, Site
-from checker.language.messages import is_message
 from checker.language.shapes import BoolShape, ChoiceShape, Domain, IntShape, ScalarShape
 
 MAX_STATEMENTS = 400_000
@@ -322,8 +322,7 @@ def _as_messages(options: Sequence[Binding]) -> list[Value]:
         values = [as_message(option) for option in options if isinstance(option, Value)]
     except ModelError:  # a constant of a dataclass that is no plain message
         return []
-    cases = [case.value for value in values for case in cases_of(value)]
-    return values if len(values) == len(options) and all(is_none(c) or is_message(_class_of(c)) for c in cases) else []
+    return values if len(values) == len(options) and all(map(is_message_or_none, values)) else []
 
 
 def usable(binding: Binding, subject: str) -> Value:

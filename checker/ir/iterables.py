@@ -187,7 +187,7 @@ def has_every_item(collection: Value) -> bool:
 
 
 def contains(builder: Builder, collection: Value, wanted: Value) -> Expr:
-    """For a queue or a view."""
+    """For a queue, a view, or a dict with integer keys."""
     if (keys := domain(collection)) is None:
         pairs = items(builder, collection)
         return exprs.any_of([exprs.all_of([there, operators.equal(builder, item, wanted)]) for item, there in pairs])

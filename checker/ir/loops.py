@@ -20,15 +20,14 @@ from checker.ir.values import (
     Scalar,
     Unusable,
     Value,
-    Variant,
-    as_message,
     describe,
+    is_message_or_none,
     is_none,
     scalar_type,
 )
 from checker.language.annotations import INT_LIMIT
 from checker.language.errors import ModelError
-from checker.language.messages import is_known_by_class, is_message
+from checker.language.messages import is_known_by_class
 from checker.language.shapes import Domain, IntShape, MapShape, SetShape
 from checker.language.value_sets import ValueSetShape, count_values
 
@@ -73,15 +72,9 @@ def assigned(nodes: Sequence[ast.AST], ignoring: Sequence[ast.Name] = ()) -> lis
     return list(names)
 
 
-def _is_message(value: Value) -> bool:
-    """Or None."""
-    message = as_message(value)
-    return is_none(value) or isinstance(message, Variant) or (isinstance(message, Group) and is_message(message.cls))
-
-
 def _is_worth_carrying(start: Value) -> bool:
     """A name for a NamedTuple that stands alone may only be used again, and carrying it would cost symmetry."""
-    return _is_message(start) and not (isinstance(start, Group) and not is_known_by_class(start.cls))
+    return is_message_or_none(start) and not (isinstance(start, Group) and not is_known_by_class(start.cls))
 
 
 def _carrying(frame: Frame, examples: dict[str, list[Value]], lower: Callable[[], None]) -> None:
@@ -109,7 +102,7 @@ def _carrying(frame: Frame, examples: dict[str, list[Value]], lower: Callable[[]
         if found.name not in examples or found.name in untyped:
             raise
         before = examples[found.name][0]
-        if not (_is_message(found.value) or (is_none(before) and isinstance(scalar_type(found.value), Domain))):
+        if not (is_message_or_none(found.value) or (is_none(before) and isinstance(scalar_type(found.value), Domain))):
             problem = f"`{found.name}` is {describe(before)} before the loop and {describe(found.value)} in it"
             raise ModelError(problem) from None
         del builder.block[start:]

@@ -254,7 +254,7 @@ def contains(builder: Builder, collection: Value, item: Value) -> Expr:
     if isinstance(collection, Static) and isinstance(collection.value, EnumType) and sys.version_info < (3, 12):
         builder.member(item, domain_of(collection.value))  # anything else is a TypeError
     is_queue = isinstance(collection, Place) and isinstance(collection.shape, QueueShape)
-    if is_queue or isinstance(collection, iterables.View):
+    if is_queue or isinstance(collection, iterables.View) or iterables.span(collection):
         return iterables.contains(builder, collection, item)
     items = constant_items(collection, "__contains__")
     if items is None:

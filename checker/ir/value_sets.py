@@ -25,7 +25,9 @@ from checker.ir.values import (
     boolean,
     cases_of,
     describe,
+    is_message_or_none,
     is_none,
+    scalar_type,
 )
 from checker.language.annotations import value_set_of
 from checker.language.errors import ModelError
@@ -63,6 +65,10 @@ def like(builder: Builder, members: Place) -> Place:
 
 
 def with_room_for(builder: Builder, examples: Sequence[Value]) -> Place:
+    for example in examples:
+        if scalar_type(example) is None and not is_message_or_none(example):
+            advice = "Use a tuple of constants, or for a set of pairs a NamedTuple."
+            raise ModelError(f"a set cannot hold {describe(example)}", advice)
     item = inferring.local_shape_for(examples)
     inferring.refuse_lookalikes_in(item)
     return new(builder, item)

@@ -8,7 +8,7 @@ from checker.ir.nodes import Const, Expr, Tree, Type
 from checker.language.annotations import domain_of, is_domain
 from checker.language.errors import ModelError
 from checker.language.hooks import refuse_unless_plain
-from checker.language.messages import field_names, is_frozen_dataclass
+from checker.language.messages import field_names, is_frozen_dataclass, is_message
 from checker.language.shapes import Domain, Shape
 
 
@@ -122,6 +122,11 @@ def as_message(value: Value) -> Value:
 
 def cases_of(value: Value) -> tuple[Case, ...]:
     return value.cases if isinstance(value, Variant) else (Case(exprs.TRUE, value),)
+
+
+def is_message_or_none(value: Value) -> bool:
+    message = as_message(value)
+    return is_none(value) or isinstance(message, Variant) or (isinstance(message, Group) and is_message(message.cls))
 
 
 def boolean(expr: Expr) -> Value:

@@ -128,8 +128,10 @@ def assembled(name: str, shape: Shape, scalars: Mapping[str, Any]) -> Any:
     if isinstance(shape, SetShape | ValueSetShape):
         return Subset(member for n, member in enumerate(shape.members) if scalars[field_name(name, n)])
     if isinstance(shape, UnionShape):
-        code = shape.tag.codes[scalars[field_name(name, TAG)]] if shape.tag else 0
-        if (case := (*shape.cases, None)[code]) is None:
+        # The step that defeats a proof has the labels of members, and not the members.
+        tag = label(scalars[field_name(name, TAG)]) if shape.tag else None
+        case = next((case for case in shape.cases if tag is None or str(case) == tag), None)
+        if case is None:
             return None
         own = {field: scalars[shared] for field, shared in shared_names(name, shape)[case.cls].items()}
         return assembled(name, case, own)

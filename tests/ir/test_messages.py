@@ -173,6 +173,13 @@ def test_a_loop_over_a_set_of_messages_keeps_symmetry(build):
     assert states(system) == 6 and not lower(system).asymmetric
 
 
+def test_symmetry_of_messages_between_members(tmp_path):
+    top = "class Link(NamedTuple):\n    source: Pod\n    yes: bool\n    target: Pod"
+    action = "require(p is not q and not any(m.source is p for m in w.sent))\nw.sent.add(Link(p, True, q))"
+    system = system_of(tmp_path, text_of("sent: set[Link]", action, top=top, more=", q: Pod"), pods=4)
+    assert assert_engines_agree(system, z3=False, max_states=300).states_by_depth[-1] == 4**4
+
+
 def test_integer_keys_and_members(build):
     fields = 'on: dict[Annotated[int, Range(-1, "top")], bool]\nused: set[Small]'
     claim = "w.used == {i + 1 for i, on in w.on.items() if on} and len(w.on) == 4"

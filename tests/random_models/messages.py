@@ -55,7 +55,7 @@ VALUES = {
         *("sum(weight(m) for m in w.sent) > 1", "<message>.is_urgent()", "<held> in (<message>, <message>)"),
         *("any(<kind m> for m in w.table.values())", "<int> in w.used", "<numbers> <= w.used", "w.by[<bool>]"),
         *("max(w.used, default=0) > 0", "sum(i for i, m in w.table.items() if m is not None) > 0"),
-        "w.table.get(<int>) is None",
+        *("w.table.get(<int>) is None", "<int> in w.table"),
     ],
 }
 STEPS = [
@@ -117,7 +117,8 @@ class Messages:
         self.state |= {"seen": "set[Message]"} if "sent" in self.state else {}
         self.state |= {"used": "set[Small]"} if chance(0.3) else {}
         self.state |= {"by": "dict[bool, bool]"} if chance(0.15) else {}
-        self.state |= {"flag": "bool", "level": "Small", "leader": "Pod | None", "host": "Node | None"}
+        self.state |= {"flag": "bool", "level": "Small", "host": "Node | None"}
+        self.state |= {} if self.has_rows else {"leader": "Pod | None"}
         self.steps = STEPS + RAISING * chance(0.15)
 
     def chance(self, probability):
@@ -169,7 +170,7 @@ class Messages:
                 body = "; ".join(uses) or "w.flag = not w.flag"
             guard = f" if {self.value('bool')}" * self.chance(0.25)
             cases.append((f"({pattern}), {self.random.choice(['True', '_'])}" if is_pair else pattern, guard, body))
-        cases += [("None", "", "w.leader = None")] * (not is_pair and self.chance(0.4))
+        cases += [("None", "", "w.level = 0")] * (not is_pair and self.chance(0.4))
         cases += [("other", "", "w.flag = other is None")] * self.chance(0.3)
         lines = [f"case {pattern}{guard}: {body}" for pattern, guard, body in cases]
         return "\n".join([f"match {self.value('held')}{', w.flag' * is_pair}:", *indented(lines)])
@@ -196,7 +197,7 @@ class Messages:
         pick = self.random.choice
         header = HEADER.format(low=pick([0, 0, -1]), high=pick([1, 2, '"top"']), blocks=self.chance(0.8))
         parts = [[header], *map(self.declaration, self.classes), [f"Message = {' | '.join(self.members)}"]]
-        own = [name for name in self.state if self.has_rows and name not in ("boxes", "level", "leader", "host")]
+        own = [name for name in self.state if self.has_rows and name not in ("boxes", "level", "host")]
         fields = (
             f"{name}: dict[Pod, {hint}]" if name in own else f"{name}: {hint}" for name, hint in self.state.items()
         )

@@ -60,6 +60,12 @@ def never_granted(w: World):
 def asked_first(w: World, pod: Pod):
     return pod not in w.granted or Ask(pod) in w.sent
 """
+SMALL_WORLD = """
+class World(Record):
+    granted: set[Pod]
+
+spec = Spec("alone", World, sizes={"pods": 1})
+"""
 
 
 @pytest.fixture
@@ -128,3 +134,19 @@ def test_the_report_follows_a_deleted_message(cli, spec, tmp_path):
 def test_a_proof_covers_every_size(cli, spec):
     (run,) = cli("prove", "--spec", spec, "--property", "asked-first", "--format", "json").json["runs"]
     assert [known["verdict"] for known in run["properties"]] == ["proven"]
+
+
+def test_the_step_that_defeats_a_proof_names_its_message(cli, tmp_path):
+    last = """
+@spec.action()
+def take(w: World, message: Ask | Stop, other: Pod):
+    match message:
+        case Ask(pod) if pod is not other:
+            w.granted.add(pod)
+
+@spec.always("alone")
+def alone(w: World):
+    return not w.granted
+"""
+    (tmp_path / "alone.py").write_text(SPEC.partition("class World")[0] + SMALL_WORLD + last)
+    assert "take(Ask(pod" in cli("prove", "--spec", tmp_path / "alone.py").out
