@@ -57,7 +57,7 @@ class Program:
 
     def __init__(self, twin, names):
         self.declared, self.actions, self.names = {}, [], dict(names)
-        words = ("process", "action", "choose", "go", "hurry", "atomically", "is_at", "is_running")
+        words = ("process", "action", "choose", "go", "hurry", "atomically", "is_at", "is_running", "in_order")
         self.names |= {word: getattr(self, word) for word in words}
         self.names |= {"Turns": lambda *items: Turns(self, *items), "exception": sys.exception}
         exec(twin, self.names)
@@ -83,6 +83,9 @@ class Program:
         if not self.choices:
             raise Undecided(set(values))
         return self.choices.pop(0)
+
+    def in_order(self, members):
+        return [member for member in self.names["Node"] if member in set(members)]
 
     def go(self, function, *args):
         is_eager, _, names = self.declared[function]

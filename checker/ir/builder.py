@@ -98,6 +98,8 @@ class Builder:
         self.branches: set[Branch] = set()
         # Loops over a local set, which has no order in Python.
         self.unordered: list[For] = []
+        # The local sets that do have one, from in_order().
+        self.ordered: set[Var] = set()
         self.local_sets: dict[Var, LocalSet] = {}
         self.site: Site | None = None
         self.calls = 0

@@ -175,7 +175,9 @@ def _check_iteration(builder: Builder, collection: Place, block: Block) -> None:
     if any(isinstance(part, Store) and part.var in variables for part in walk(block)):
         advice = "Loop over the Sort and test `in`, or over a copy()."
         raise ModelError(f"this loop changes the {collection.shape} that it runs over", advice)
-    if isinstance(collection.shape, SetShape) and variables.pop().storage is Storage.LOCAL:
+    if isinstance(collection.shape, SetShape) and any(
+        var.storage is Storage.LOCAL for var in variables - builder.ordered
+    ):
         builder.unordered.append(next(part for part in walk(block) if isinstance(part, For)))
 
 

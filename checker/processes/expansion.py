@@ -212,7 +212,7 @@ def _action(name: str, plan: Plan, move: Move | None, stop: Stop) -> Action:
     if move is None:
         return _Absent(name, function, process.internal, go, None, None, site=process.site)
     is_spare = all(point.own_stop is not point.stops[-1] and point.stops[-1].text for point in move.points)
-    return replace(process, name=name, function=function, go=go, is_spare=is_spare)
+    return replace(process, name=name, function=function, go=go, is_spare=is_spare or bool(step and step.rare))
 
 
 def _title(plan: Plan, stop: Stop) -> str:

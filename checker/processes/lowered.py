@@ -66,8 +66,6 @@ def _keys(options: Value) -> Domain | None:
 @_lowers(vocabulary.choose)
 def _choose(builder: Builder, first: Value, /, *others: Value, what: Value = _UNNAMED) -> Value:
     step = lowering.current()
-    if builder.loops > step.loops:
-        raise ModelError("a loop chooses in each turn of one step", "Put a `yield` in the loop.")
     shape: Any
     if not others and (domain := _keys(first)):
         listed, shape = None, ChoiceShape(domain)
@@ -105,6 +103,29 @@ def _listed(options: Value) -> Sequence[Value]:
         advice = "Give a Sort, an Enum, bool, a set or a dict of members, a constant range, or several values."
         raise ModelError(f"cannot choose from {describe(options)}", advice)
     return items
+
+
+def _members_of(builder: Builder, items: Value, domain: Domain) -> Place:
+    """A new set."""
+    members = sets.new(builder, domain)
+    if sets.is_set(items):
+        builder.stop_if(sets.has_none(builder, items), Halt.ERROR)
+        places.copy_into(builder, members, items)
+    else:
+        with builder.loop(domain) as member:
+            sets.add(builder, members, Scalar(member))
+    return members
+
+
+@_lowers(vocabulary.in_order)
+def _in_order(builder: Builder, items: Value, /) -> Value:
+    if (domain := _keys(items)) is None:
+        advice = "Give a Sort, an Enum, or a set or a dict of their members."
+        raise ModelError(f"in_order() does not work on {describe(items)}", advice)
+    members = _members_of(builder, items, domain)
+    sets.freeze(builder, members)
+    builder.ordered.update(places.leaves(members.tree))
+    return members
 
 
 @_lowers(vocabulary.go)
@@ -157,6 +178,7 @@ def _is_at(builder: Builder, state: Value, process: Value, pause: Value, *member
 intrinsics.attach(vocabulary.is_running, partial(_ask, seats.is_there, lambda plan: [*plan.points.values()]))
 intrinsics.attach(vocabulary.is_blocked, partial(_ask, seats.is_stuck, lambda plan: plan.waiting_points))
 intrinsics.attach(vocabulary.atomically, lowering.atomically)
+intrinsics.attach(hidden.forget, lowering.forget)
 intrinsics.attach(hidden.call, lowering.call)
 intrinsics.attach(hidden.pause, lambda builder, number: lowering.current().pause(number.value))
 
@@ -164,13 +186,8 @@ intrinsics.attach(hidden.pause, lambda builder, number: lowering.current().pause
 @_lowers(hidden.snapshot)
 def _snapshot(builder: Builder, items: Value) -> Value:
     domain = _keys(items)
-    if sets.is_set(items) and domain:
-        return sets.copy(builder, items)
     if domain and (domain.is_sort or isinstance(items, Place)):
-        members = sets.new(builder, domain)
-        with builder.loop(domain) as member:
-            sets.add(builder, members, Scalar(member))
-        return members
+        return _members_of(builder, items, domain)
     listed = operators.constant_items(items, "__iter__")
     if listed is None or (isinstance(items, Static) and isinstance(items.value, set | frozenset | dict)):
         advice = "Loop over a Sort, an Enum, a set or a dict of their members, a tuple or range(), or write a `while`."

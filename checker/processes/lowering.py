@@ -15,6 +15,7 @@ from checker.ir.source import definition_of
 from checker.ir.values import (
     NONE,
     Binding,
+    Carried,
     Group,
     Method,
     Place,
@@ -44,6 +45,7 @@ from checker.processes.running import outside_process
 _current: ContextVar["Lowering | None"] = ContextVar("lowering", default=None)
 # The innermost function that is being lowered without its pauses.
 _unbroken: ContextVar[Resumable | None] = ContextVar("unbroken", default=None)
+_frame: ContextVar[Frame] = ContextVar("frame")
 Names = Mapping[str, Binding]
 
 
@@ -67,16 +69,13 @@ def _callee(
     return called(held, caller), calls._bind(original(held), [*receiver, *args], dict(keywords))
 
 
-def _run(builder: Builder, function: Function, names: Names, frames: list[Frame]) -> Value:
+def _run(builder: Builder, function: Function, names: Names) -> Value:
     if builder.calls >= calls.MAX_CALL_DEPTH:
         raise ModelError(f"{function.__name__} may call itself without end", "Use a `while` loop.")
 
     def body(end: Join) -> dict[str, Binding]:
-        frames.append(Frame(builder, function, dict(names), end))
-        try:
-            statements.run(frames[-1], definition_of(function).body)
-        finally:
-            frames.pop()
+        with setting(_frame, Frame(builder, function, dict(names), end)):
+            statements.run(_frame.get(), definition_of(function).body)
         return {"": NONE}
 
     builder.calls += 1
@@ -86,11 +85,18 @@ def _run(builder: Builder, function: Function, names: Names, frames: list[Frame]
         builder.calls -= 1
 
 
+def forget(builder: Builder, *names: Static) -> None:
+    known = _frame.get().names
+    for name in names:
+        if not isinstance(known.get(name.value), Carried):  # by a loop further out
+            known.pop(name.value, None)
+
+
 def atomically(builder: Builder, function: Value, /, *args: Value, **keywords: Value) -> Value:
     step = _current.get()
     callee, names = _callee(function, args, keywords, _unbroken.get() or (step.function if step else None))
     with setting(_unbroken, callee):
-        return _run(builder, callee.whole, names, [])
+        return _run(builder, callee.whole, names)
 
 
 def call(builder: Builder, number: Static, function: Value, /, *args: Value, **keywords: Value) -> Value:
@@ -104,10 +110,8 @@ class Lowering:
         self.builder, self.plan, self.state, self._seat = builder, plan, state, seat
         self._callers: list[tuple[Stop, Names]] = []
         self._functions: list[Resumable] = []
-        self._frames: list[Frame] = []
         self._choices: dict[str, tuple[Value, Place]] = {}
         self._from: Point | None = None
-        self.loops = builder.loops
         self.members = self._members()
 
     @property
@@ -135,7 +139,7 @@ class Lowering:
         function = called(plan.function)
         self._functions = [function]
         if plan.is_eager:
-            self._step(lambda: _run(self.builder, function.start, names, self._frames))
+            self._step(lambda: _run(self.builder, function.start, names))
         else:
             self._step(lambda: self._arrive(function.beginning, names))
 
@@ -165,7 +169,7 @@ class Lowering:
         while frames:
             stop, names = frames.pop()
             self._callers, self._functions = list(frames), [stop.owner]
-            result = _run(self.builder, stop.after, {RESULT: result, **names}, self._frames)
+            result = _run(self.builder, stop.after, {RESULT: result, **names})
 
     def _step(self, lower: Callable[[], object]) -> None:
         def body(end: Join) -> dict[str, Binding]:
@@ -189,7 +193,7 @@ class Lowering:
         was_pure, self.builder.pure = self.builder.pure, True
         try:
             with setting(_current, None):
-                return _run(self.builder, stop.guard, {RESULT: NONE, **names}, [])
+                return _run(self.builder, stop.guard, {RESULT: NONE, **names})
         except ModelError as error:
             raise error._noting("`is_blocked` and `hurry` ask this condition, so it may only read.") from None
         finally:
@@ -208,21 +212,27 @@ class Lowering:
         callee, names = _callee(function, args, keywords, caller)
         if any(callee is known for known in (caller, *(stop.owner for stop, _ in self._callers))):
             raise ModelError(f"{callee.name} pauses, so it cannot call itself", "Use a `while` loop.")
-        self._callers.append((caller.stops[number].twin, self._frames[-1].names))
+        self._callers.append((caller.stops[number].twin, _frame.get().names))
         self._functions.append(callee)
         try:
-            return _run(self.builder, callee.start, names, self._frames)
+            return _run(self.builder, callee.start, names)
         finally:
             del self._callers[-1], self._functions[-1]
 
     def pause(self, number: int) -> NoReturn:
-        self._arrive(self.function.stops[number].twin, self._frames[-1].names)
+        self._arrive(self.function.stops[number].twin, _frame.get().names)
 
     def _arrive(self, stop: Stop, names: Names) -> NoReturn:
         stops, frames = zip(*self._callers, (stop, names), strict=True)
-        self._move(self._keep(stops, frames))
+        self._move(self._keep(stops, list(map(self._kept, stops, frames))))
         self.builder.jump(self._end, {})
         raise AssertionError("a jump ends its path")
+
+    def _kept(self, stop: Stop, names: Names) -> Names:
+        found = {name: names[name] for name in stop.kept if name in names}
+        return found | {
+            n: places.read(self.builder, held.place) for n, held in found.items() if isinstance(held, Carried)
+        }
 
     def _keep(self, stops: tuple[Stop, ...], frames: Sequence[Names]) -> Point:
         if stops not in self.plan.points:

@@ -1,4 +1,7 @@
-"""Rewrites a function that pauses, so that each `yield` is a statement and each loop around one is `while True`."""
+"""Rewrites a function that pauses, so that each `yield` is a statement and each loop around one is `while True`.
+
+Only a loop over `in_order(...)` stays a `for`.
+"""
 
 import ast
 import copy
@@ -76,8 +79,8 @@ def _yields(node: ast.AST) -> Iterator[ast.Yield | ast.YieldFrom]:
 
 
 class NormalForm:
-    def __init__(self, file: str, keeps_loops: bool, is_choose: Callable[[ast.expr], bool]) -> None:
-        self._file, self._keeps_loops, self._is_choose = file, keeps_loops, is_choose
+    def __init__(self, file: str, keeps_loops: bool, value_of: Callable[[ast.expr], object]) -> None:
+        self._file, self._keeps_loops, self._value_of = file, keeps_loops, value_of
         self._loops = 0
 
     def of(self, function: ast.FunctionDef) -> Body:
@@ -99,14 +102,16 @@ class NormalForm:
             case ast.With():
                 advice = "Write `yield lock.lock()`, and `lock.unlock()` after it or in a `finally`."
                 raise self._refuse(node, "`with` cannot wait for a lock", advice)
+            case ast.While(orelse=[_, *_]) | ast.For(orelse=[_, *_]):
+                raise self._refuse(node, "a loop cannot have an `else`", "Set a flag instead.")
+            case ast.For() if self._calls(node.iter, "_in_order_"):
+                return self._in_order(node)
             case ast.While() | ast.For() if self._is_stepwise(node):
-                if node.orelse:
-                    raise self._refuse(node, "a loop cannot have an `else`", "Set a flag instead.")
                 return self._while(node) if isinstance(node, ast.While) else self._for(node)
             case ast.Assign([ast.Name(name)], ast.Call() as call) | ast.AnnAssign(
                 ast.Name(name), _, ast.Call() as call
             ):
-                if self._is_choose(call.func) and not call.keywords:
+                if self._calls(call, "_choose_") and not call.keywords:
                     call.keywords = [ast.copy_location(ast.keyword("what", ast.Constant(name)), call)]
         before = self._hoisted(node)
         rest = with_blocks(node, self._block)
@@ -122,9 +127,13 @@ class NormalForm:
             raise self._refuse(jump, "a `finally` cannot leave a loop's turn", "Set a flag, and test it afterwards.")
         loops = (loop for node in body for loop in ast.walk(node) if isinstance(loop, ast.For))
         for loop in loops if any(map(self._is_stepwise, final)) else ():
-            if not self._is_stepwise(loop) and any(isinstance(part, ast.Return) for part in ast.walk(loop)):
+            can_pause = self._is_stepwise(loop) or self._calls(loop.iter, "_in_order_")
+            if not can_pause and any(isinstance(part, ast.Return) for part in ast.walk(loop)):
                 problem = "this loop takes one step, but its `return` runs a `finally` that pauses"
                 raise self._refuse(loop, problem, "Set a flag and `break`, and return after the loop.")
+
+    def _calls(self, node: ast.expr, hidden: str) -> bool:
+        return isinstance(node, ast.Call) and self._value_of(node.func) is HIDDEN[hidden]
 
     def _is_stepwise(self, loop: ast.stmt) -> bool:
         parts = (ast.Yield, ast.YieldFrom, ast.While)
@@ -150,11 +159,25 @@ class NormalForm:
         loop.body = self._block(node.body if is_endless else [*loop.body, *node.body])
         return [loop]
 
-    def _for(self, node: ast.For) -> Body:
+    def _names_for(self, node: ast.For) -> list[str]:
+        """What its item is called, and three names of the loop's own."""
         self._loops += 1
         names = [part.id for part in ast.walk(node.target) if isinstance(part, ast.Name)]
         name = names[0].strip("_") if names and names[0].strip("_") else "item"
-        rest, turn, table = (f"_{name}_{part}{self._loops}" for part in ("left", "turn", "of"))
+        return [name, *(f"_{name}_{part}{self._loops}" for part in ("left", "turn", "of"))]
+
+    def _in_order(self, node: ast.For) -> Body:
+        """It stays a `for`, over the members that are left. After a pause, running it again takes it up."""
+        _, rest, turn, _ = self._names_for(node)
+        start = f"{rest} = {{{turn} for {turn} in source}}"
+        text = f"{start}\nfor {turn} in _in_order_({rest}):\n {rest}.discard({turn})\n target = {turn}"
+        setup, loop = parse(text, node, source=node.iter, target=node.target)
+        assert isinstance(loop, ast.For)
+        loop.body += self._block(node.body)
+        return [*self._statement(setup), loop]
+
+    def _for(self, node: ast.For) -> Body:
+        name, rest, turn, table = self._names_for(node)
         source, item = node.iter, f"_next_item_({rest}, {turn}, {name!r})"
         start, test = f"{rest} = _snapshot_(source)\n{turn} = 0", f"_has_next_({rest}, {turn})"
         advance = f"{turn} = _next_turn_({rest}, {turn})"

@@ -6,13 +6,14 @@ CPython runs these, and they are lowered like any other. They keep the lines of 
 import ast
 import inspect
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from types import CellType, FunctionType
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from checker.ir.loops import assigned
 from checker.ir.source import definition_of
 from checker.language.definition import Function, summary_of
 from checker.language.errors import ModelError, Site
@@ -109,7 +110,7 @@ class Resumable:
         self.signature = inspect.signature(function, follow_wrapped=False)
         self._locals = {*self.code.co_varnames, *self.code.co_cellvars}
         self._body = self._normal_form(keeps_loops=False)
-        live = live_names(self._body)
+        live = self._live = live_names(self._body)
         self._stops: dict[ast.stmt, Stop] = {}
         for node in _statements(self._body):
             if isinstance(node, ast.While) or yielded(node):
@@ -126,8 +127,7 @@ class Resumable:
         return found[1] if found else ""
 
     def _normal_form(self, keeps_loops: bool) -> Body:
-        form = NormalForm(self.code.co_filename, keeps_loops, lambda node: self.value_of(node) is HIDDEN["_choose_"])
-        return form.of(self._definition)
+        return NormalForm(self.code.co_filename, keeps_loops, self.value_of).of(self._definition)
 
     def value_of(self, node: ast.expr) -> object:
         """The value of a dotted name that is not local, or else None."""
@@ -190,19 +190,21 @@ class Resumable:
     @cached_property
     def whole(self) -> Function:
         """Without its pauses."""
+        written = self._normal_form(keeps_loops=True)
+        live = live_names(written)
 
         def unbroken(body: Body) -> Body:
             result: Body = []
             for node in body:
                 if not yielded(node):
-                    result.append(with_blocks(node, unbroken))
+                    result += [*_forgetting(node, live), with_blocks(node, unbroken)]
                 elif call := self._read(node)[2]:
                     result += _calling("_call_(-1)", node, call)
                 else:
                     result += parse(f"{RESULT} = None", node)
             return result
 
-        return self.compiled(tuple(self.signature.parameters), unbroken(self._normal_form(keeps_loops=True)))
+        return self.compiled(tuple(self.signature.parameters), unbroken(written))
 
     def _rendered(self, body: Body, next_turn: Body) -> Body:
         result: Body = []
@@ -216,7 +218,7 @@ class Resumable:
             elif isinstance(node, ast.Continue):
                 result += next_turn
             elif isinstance(node, ast.For):
-                result.append(node)
+                result += self._turns(node)
             else:
                 result.append(with_blocks(node, lambda block: self._rendered(block, next_turn)))
         return result
@@ -226,14 +228,19 @@ class Resumable:
         pause = parse(f"_pause_({self._stops[loop].number})", loop)
         return once(loop, [*self._rendered(loop.body, pause), *pause])
 
+    def _turns(self, loop: ast.For) -> Body:
+        """Each turn flows into the next."""
+        next_turn = parse("continue", loop)
+        return [*_forgetting(loop, self._live), with_blocks(loop, lambda block: self._rendered(block, next_turn))]
+
     def statements_after(self, stop: ast.stmt) -> Body:
         def after(body: Body, next_turn: Body) -> Body | None:
             for position, node in enumerate(body):
                 inner: Body | None = None
                 if node is stop:
                     inner = self._turn(node) if isinstance(node, ast.While) else []
-                elif isinstance(node, ast.While):
-                    again = self._turn(node)
+                elif isinstance(node, ast.While | ast.For):
+                    again = self._turn(node) if isinstance(node, ast.While) else self._turns(node)
                     if (turn := after(node.body, [*again, *parse("break", node)])) is not None:
                         inner = once(node, [*turn, *again])
                 else:
@@ -278,6 +285,13 @@ def _statements(body: Body) -> Iterator[ast.stmt]:
         yield node
         for block in blocks_of(node):
             yield from _statements(block)
+
+
+def _forgetting(loop: ast.stmt, live: Mapping[ast.stmt | None, frozenset[str]]) -> Body:
+    """Drops what a `for` is about to overwrite, or the lowering would carry it from turn to turn with its old type."""
+    if not isinstance(loop, ast.For):
+        return []
+    return parse(f"_forget_({', '.join(map(repr, sorted(set(assigned([loop])) - live[loop])))})", loop)
 
 
 def _calling(hidden: str, node: ast.stmt, call: ast.Call) -> Body:

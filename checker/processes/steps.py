@@ -23,12 +23,15 @@ class Step:
     name: str
     title: str = ""
     go: str = ""
+    # It may well never be taken, such as a wait for a lock under contention, so that is not worth a remark.
+    rare: bool = False
 
     def __post_init__(self) -> None:
         if not checked_name(self.name, "a step").isidentifier():
             raise ModelError(f"{self.name!r} cannot be the name of a step", "Name it as you would a function.")
         check_type(self.title, str, "the title of a step")
         check_type(self.go, str, "`go`")
+        check_type(self.rare, bool, "`rare`")
 
     @property
     def __name__(self) -> str:

@@ -4,10 +4,11 @@ import inspect
 from collections.abc import Callable, Iterable
 from typing import Any, ParamSpec, TypeVar, overload
 
-from checker.language.annotations import is_domain
+from checker.language.annotations import domain_of, is_domain
 from checker.language.effects import require
 from checker.language.errors import ModelError
 from checker.language.records import Record
+from checker.language.shapes import SetShape
 from checker.processes import running, seats
 from checker.processes.plan import Move, Plan, plan_in
 from checker.processes.steps import Process, Returning, Step, Steps
@@ -31,6 +32,18 @@ def choose(*options: Any, what: str = "") -> Any:
 
 def choice_name(cls: type) -> str:
     return cls.__name__.lower() if is_domain(cls) else "choice"
+
+
+def in_order(members: type[T] | Iterable[T], /) -> Iterable[T]:
+    """For a loop that takes the members of a sort, an enum, a set or a dict in their own order.
+
+    A turn that does not pause flows into the next, in the same step.
+    """
+    listed: list[Any] = list(members)  # type: ignore[arg-type]
+    if None in listed:
+        raise ModelError("None is among the members")
+    ordered: Iterable[T] = SetShape(domain_of(type(listed[0]))).clone(listed) if listed else set()
+    return ordered
 
 
 def go(process: Callable[P, Steps], /, *args: P.args, **keywords: P.kwargs) -> None:

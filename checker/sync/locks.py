@@ -67,13 +67,18 @@ class RWMutex(LockState):
 
     def rlock(self) -> Steps:
         yield
-        if self._has_no_writer():
-            self._admit(1)
+        if self.try_rlock():
             return
         self.parked += 1
         batch = self.batch
         yield "waits for the writer"
         require(self.batch != batch)
+
+    def try_rlock(self) -> bool:
+        if not self._has_no_writer():
+            return False
+        self._admit(1)
+        return True
 
     def runlock(self) -> None:
         assert self._has_readers(), RUNLOCK_OF_UNLOCKED

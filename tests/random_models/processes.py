@@ -14,7 +14,7 @@ from typing import Annotated, NamedTuple
 
 from checker import Change, Range, Record, Sort, Spec, require
 from checker.process import Channel, Mutex, RWMutex, Returning, Steps
-from checker.process import atomically, choose, go, hurry, is_at, is_blocked, is_running
+from checker.process import atomically, choose, go, hurry, in_order, is_at, is_blocked, is_running
 
 FIX = Change("fix")
 Small = Annotated[int, Range(0, 2)]
@@ -225,6 +225,16 @@ class Body:
             test = self.fill(self.pick(["<bool>", "<bool>", "True"]))
             head = [f"«¦{turns} = Turns()»", f"while «¦(yield from {turns}.next()) and »{test}:"]
             return [*head, *indented(pause * self.writer.chance(0.7)), *self.inner(depth, True)]
+        if self.writer.chance(0.4):
+            source = self.pick(["Node", "w.seen", "s" if "s" in self.names else "Node"])
+            # The lowering carries no pointer or tuple from turn to turn.
+            effects, self.effects = (
+                self.effects,
+                [line for line in self.effects if line[:3] not in ("p =", "q =", "t =")],
+            )
+            lines = [f"for {name} in in_order({source}):", *indented(pause), *self.inner(depth, True, node=name)]
+            self.effects = effects
+            return lines
         kind, source, target = self.pick(
             [
                 *[("node", source, name) for source in ("Node", "w.seen", "s" if "s" in self.names else "w.cells")],
