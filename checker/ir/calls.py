@@ -92,7 +92,7 @@ def _call(
             return _known(_replace, builder, args, keywords, "_replace")
     if isinstance(target, type) and is_message(target) and not is_domain(target):
         refuse_unless_plain(target)
-        fields = _bind(target, args, keywords)
+        fields = bind(target, args, keywords)
         return Group(target, tuple(fields[name] for name in field_names(target)))
     if isinstance(target, type) and issubclass(target, Record) and not args:
         record = places.new_local(builder, record_shape(target))
@@ -125,9 +125,13 @@ def inline(
     if builder.calls >= MAX_CALL_DEPTH:
         raise ModelError(f"{function.__name__} may call itself without end", "Use a `for` loop, or one step a turn.")
     if inspect.isgeneratorfunction(function):
-        raise ModelError(f"{function.__name__} is a generator", "Return a set instead.")
+        raise ModelError(
+            f"{function.__name__} has a `yield`, so this call does not run it",
+            "In a process, write `yield` before the call. "
+            "Elsewhere, use `atomically(function, ...)`, or return a set instead.",
+        )
     definition = definition_of(function)
-    names: dict[str, Binding] = dict(_bind(function, args, keywords))
+    names: dict[str, Binding] = dict(bind(function, args, keywords))
 
     falls_off = False
 
@@ -145,7 +149,7 @@ def inline(
         builder.calls -= 1
 
 
-def _bind(function: Any, args: list[Value], keywords: dict[str, Value]) -> dict[str, Value]:
+def bind(function: Any, args: list[Value], keywords: dict[str, Value]) -> dict[str, Value]:
     signature = _signature(function, follow_wrapped=False)
     if any(known.kind in (known.VAR_POSITIONAL, known.VAR_KEYWORD) for known in signature.parameters.values()):
         raise ModelError(f"{function.__name__} takes *args or **kwargs", "Name each parameter.")

@@ -133,7 +133,7 @@ def _go(builder: Builder, process: Value, /, *args: Value, **keywords: Value) ->
     if _is_probing():
         return
     function = _constant(process, "what `go` starts")
-    names, step = calls._bind(function, list(args), keywords), lowering.in_process()
+    names, step = calls.bind(function, list(args), keywords), lowering.in_process()
     state = step.state if step else next(iter(names.values()), None)
     plan = vocabulary.started_plan(_class_of(state), function)
     assert isinstance(state, Place)

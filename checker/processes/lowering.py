@@ -66,7 +66,7 @@ def _callee(
     held = held.value if isinstance(held, Static) else held
     if not callable(held):
         raise ModelError(f"{describe(function)} is not a function that pauses", "Call it without `yield`.")
-    return called(held, caller), calls._bind(original(held), [*receiver, *args], dict(keywords))
+    return called(held, caller), calls.bind(original(held), [*receiver, *args], dict(keywords))
 
 
 def _run(builder: Builder, function: Function, names: Names) -> Value:
