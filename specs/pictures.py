@@ -1,10 +1,10 @@
 """How the report draws the nodes with their pods, and the goroutines."""
 
 from checker import Box, Spec
-from model import shim_steps as steps
+from model.core import queued
 from model.core.ledger import CoreNode
 from model.kubernetes import Node
-from model.shim import application
+from model.shim import application, binder, callback, dispatcher, informers
 from model.shim.scheduler_cache import Cache, Entry
 from model.world import World
 
@@ -39,14 +39,13 @@ def scheduler(world: World) -> dict[str, list[Box]]:
 
 
 def name_goroutines(shim: Spec) -> None:
-    shim.lane("pod informer", steps.pod_event)
-    shim.lane("node informer", steps.node_event, steps.node_registered)
+    shim.lane("pod informer", informers.pod_informer)
+    shim.lane("node informer", informers.node_informer)
     shim.lane("shim scheduler", application.init_task, application.sweep, application.recreate_task)
     shim.lane("shim scheduler", application.submit_application, application.renew_application)
-    shim.lane("dispatcher", steps.dispatch)
-    shim.lane("bind", steps.bind_start, steps.bind_call, steps.bind_reset, steps.bind_forget, steps.bind_rollback)
-    shim.lane("callback", steps.callback, steps.callback_assume, steps.callback_fails_to_assume)
-    shim.lane("callback", steps.callback_decide, steps.callback_forget)
-    shim.lane("core allocations", steps.core_alloc_event)
-    shim.lane("core nodes", steps.core_node_event)
-    shim.lane("core scheduler", steps.core_allocate, steps.core_notify)
+    shim.lane("dispatcher", dispatcher.dispatch)
+    shim.lane("bind", binder.post_task_allocated)
+    shim.lane("callback", callback.rm_callback, callback.callback_fails_to_assume, callback.callback_forget)
+    shim.lane("core allocations", queued.core_alloc_event)
+    shim.lane("core nodes", queued.core_node_event)
+    shim.lane("core scheduler", queued.schedule)

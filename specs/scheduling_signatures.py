@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from checker import Spec
+from checker.process import Step
 from model.core.ledger import CoreApplication, CoreNode, Holding
 from model.kubernetes import Life, Node, Pod
 from model.shim.application_state import ShimApplication
@@ -17,6 +18,7 @@ from specs import cache_signatures
 from specs.findings import FINDINGS
 
 Function = Callable[..., Any]
+On = Function | Step
 
 _NEVER_BOUND = ("pending-pod-settles", "pending-pod-gets-bound")
 _PHANTOM = (
@@ -52,7 +54,7 @@ BREAKS = {
 }
 
 
-def declare(spec: Spec, signatures: Mapping[str, tuple[Function, Sequence[Function]]]) -> None:
+def declare(spec: Spec, signatures: Mapping[str, tuple[Function, Sequence[On]]]) -> None:
     """By the id of a finding: its predicate, and the actions in which it can happen."""
     for name, (predicate, actions) in signatures.items():
         spec.signature(FINDINGS[name], breaks=BREAKS[name], on=actions)(predicate)

@@ -3,10 +3,13 @@
 from pathlib import Path
 
 from checker import Spec
-from model import changes, shim_steps
+from checker.process import is_at
+from model import changes
+from model.core import queued as core
+from model.delivery.queued import QueuedWorld
 from model.kubernetes import POD, Pod
-from model.queued import QueuedWorld
-from model.shim import application
+from model.released.queued import first_layout
+from model.shim import application, binder, callback, dispatcher, informers
 from model.shim.task_state import TASK
 from specs import pictures, scheduling, shim_signatures
 
@@ -31,25 +34,18 @@ spec = Spec(
 )
 scheduling.declare(spec)
 
-spec.action(go="Context.AddPod, UpdatePod, DeletePod")(shim_steps.pod_event)
-spec.action(go="Context.addNode, deleteNode")(shim_steps.node_event)
-spec.action(go="Context.updateNodeInternal")(shim_steps.node_registered)
+spec.process()(informers.pod_informer)
+spec.process()(informers.node_informer)
 spec.action(go="Application.scheduleTasks")(application.init_task)
-spec.action(go="Context.TaskEventHandler")(shim_steps.dispatch)
-spec.action(go="ClusterContext.handleRMUpdateAllocationEvent")(shim_steps.core_alloc_event)
-spec.action(go="ClusterContext.processNodes")(shim_steps.core_node_event)
-spec.action(go="Application.tryNode")(shim_steps.core_allocate)
-spec.action(go="ClusterContext.notifyRMNewAllocation")(shim_steps.core_notify)
-spec.action(go="AsyncRMCallback.UpdateAllocation, UpdateNode, UpdateApplication")(shim_steps.callback)
-spec.action(go="Context.AssumePod", only_without=changes.YUNIKORN_2910)(shim_steps.callback_assume)
-spec.environment(go="Context.AssumePod", only_with=changes.ASSUME_ERRORS)(shim_steps.callback_fails_to_assume)
-spec.action(go="AsyncRMCallback.UpdateAllocation")(shim_steps.callback_decide)
-spec.action(go="Context.ForgetPod")(shim_steps.callback_forget)
-spec.action(go="Task.postTaskAllocated, Context.bindPodVolumes")(shim_steps.bind_start)
-spec.action(go="KubeClient.Bind")(shim_steps.bind_call)
-spec.action(go="Task.rescheduleOnBindFailure", only_with=changes.YUNIKORN_2884)(shim_steps.bind_reset)
-spec.action(go="Context.ForgetPod", only_with=changes.YUNIKORN_2884)(shim_steps.bind_forget)
-spec.action(go="Task.rollbackAllocation", only_with=changes.YUNIKORN_2884)(shim_steps.bind_rollback)
+spec.action(go="Context.TaskEventHandler")(dispatcher.dispatch)
+spec.action(go="ClusterContext.handleRMUpdateAllocationEvent")(core.core_alloc_event)
+spec.action(go="ClusterContext.processNodes")(core.core_node_event)
+spec.process()(core.schedule)
+spec.process()(callback.rm_callback)
+spec.environment(go="Context.AssumePod", only_with=changes.ASSUME_ERRORS)(callback.callback_fails_to_assume)
+spec.action(go="Context.ForgetPod")(callback.callback_forget)
+spec.process(on_demand=True, each=["pod"], at_most=binder.MOST_AT_ONCE)(binder.post_task_allocated)
+spec.earlier_layout(first_layout, without=["goroutines", "locks"])
 pictures.name_goroutines(spec)
 
 
@@ -59,9 +55,11 @@ def no_deadlock(world: QueuedWorld, pod: Pod) -> bool:
     queues = world.queues
     if queues.pod_events or queues.node_events or queues.dispatcher or queues.replies:
         return False
-    if queues.core_allocations or queues.core_nodes or world.registration.node or world.unsent.pod:
+    if queues.core_allocations or queues.core_nodes or world.is_binding(pod):
         return False
-    return not world.is_binding(pod)
+    return is_at(world, informers.node_informer, informers.NODE_EVENT) and is_at(
+        world, core.schedule, core.CORE_ALLOCATE
+    )
 
 
 shim_signatures.declare(spec)

@@ -6,13 +6,13 @@ Every run is a real schedule, so a violation is real. "Holds" says nothing about
 from pathlib import Path
 
 from checker import Spec, require
+from checker.process import is_running
 from model import changes
 from model.core import ledger
 from model.core.ledger import Holding
-from model.direct import DirectWorld
+from model.delivery.direct import DirectWorld, bind
 from model.kubernetes import POD, Node, Pod, api_server
-from model.kubernetes.api_server import Outcome
-from model.shim import application, binder, callback
+from model.shim import application, callback
 from model.shim.task_state import TASK, TaskState
 from model.world import World
 from specs import scheduling
@@ -58,21 +58,13 @@ def allocate_but_fail_to_assume(world: World, pod: Pod, node: Node) -> None:
     callback.fail_to_assume(world, pod, node)
 
 
-@spec.action(go="Task.postTaskAllocated")
-def bind(world: World, pod: Pod, outcome: Outcome) -> None:
-    """The bind goroutine of {pod} runs."""
-    require(world.binders[pod].node is not None)
-    if binder.bind_volumes(world, pod):
-        binder.finish(world, pod, binder.call_bind(world, pod, outcome))
-    else:
-        require(outcome is Outcome.OK)
-        binder.finish(world, pod, is_bound=False)
+spec.process(on_demand=True, each=["pod"])(bind)
 
 
 @spec.at_rest("no-deadlock")
 def no_deadlock(world: World, pod: Pod) -> bool:
     """While a bind goroutine is part-way, some internal action is enabled."""
-    return world.binders[pod].node is None
+    return not is_running(world, bind, pod)
 
 
 spec.caveat(

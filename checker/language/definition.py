@@ -121,6 +121,15 @@ class GoCode(NamedTuple):
     imports: tuple[tuple[str, str], ...]
 
 
+class EarlierLayout(NamedTuple):
+    """How a spec's state used to be written."""
+
+    # From the state to a record of the fields that had another form, or are gone.
+    view: Function
+    # The fields that were not there.
+    without: tuple[str, ...]
+
+
 def _never(state: Record) -> bool:
     return False
 
@@ -189,6 +198,8 @@ class Definition:
     signatures: tuple[Signature, ...] = ()
     # For each signature, the field of the state that a step sets if the signature is true of it.
     marks: Mapping[Signature, str] = field(default_factory=dict)
+    # Oldest first.
+    earlier_layouts: tuple[EarlierLayout, ...] = ()
     # Why no proof is tried, if none is.
     obstacle: str | None = None
     # Printed with every run.

@@ -9,6 +9,7 @@ from typing import Any, Literal, Self, TypeVar
 
 from checker.language import replacements
 from checker.language.amendments import Amendable
+from checker.language.annotations import hints_of
 from checker.language.config import Change
 from checker.language.declaring import (
     check_type,
@@ -27,6 +28,7 @@ from checker.language.definition import (
     Action,
     Clause,
     Definition,
+    EarlierLayout,
     Function,
     GoCode,
     Kind,
@@ -41,6 +43,8 @@ from checker.language.lifecycle import Lifecycle
 from checker.language.records import Record
 
 F = TypeVar("F", bound=Function)
+# An action or a process. In a spec with processes, also a `Step` or its name.
+On = Any
 
 
 class Spec(Amendable):
@@ -203,7 +207,19 @@ class Spec(Amendable):
         self._amend(picture=checked_function(function))
         return function
 
-    def lane(self, name: str, *actions: Function) -> None:
+    def earlier_layout(self, view: Function, *, without: Sequence[str] = ()) -> None:
+        """Keep the traces and the Go binding of an earlier version of the spec working. Declare the oldest first.
+
+        `view` takes the state, and returns a Record of the fields that had another form then, or are gone.
+        """
+        result = hints_of(checked_function(view)).get("return")
+        if not (isinstance(result, type) and issubclass(result, Record)):
+            problem = f"{view.__name__} does not say which Record it returns"
+            raise ModelError(problem, "Annotate its result, as in `-> FirstLayout`.", site_of(view))
+        layout = EarlierLayout(view, checked_list(without, str, "without"))
+        self._amend(earlier_layouts=(*self._definition.earlier_layouts, layout))
+
+    def lane(self, name: str, *actions: On) -> None:
         """Name the goroutine that takes these actions. The report draws a lane for it."""
         check_type(name, str, "the name of a lane")
         for action in actions:
@@ -235,7 +251,7 @@ class Spec(Amendable):
         """True in every reachable state in which no internal action is enabled."""
         return self._property(name, Kind.AT_REST)
 
-    def step(self, name: str, *, on: Function | None = None) -> Callable[[F], F]:
+    def step(self, name: str, *, on: On = None) -> Callable[[F], F]:
         """True of the states before and after every step, or every step of the action `on`.
 
         With `on`, a parameter named like one of the action's takes its value. Use the same name
@@ -282,7 +298,7 @@ class Spec(Amendable):
             raise ModelError(f"{self.name} already has another finding {finding.id}")
         self._amend(findings={**self._definition.findings, finding.id: finding})
 
-    def signature(self, finding: Finding, *, breaks: Sequence[str], on: Sequence[Function] = ()) -> Callable[[F], F]:
+    def signature(self, finding: Finding, *, breaks: Sequence[str], on: Sequence[On] = ()) -> Callable[[F], F]:
         """True of the states before and after the step in which the finding happens, a step of one of `on`.
 
         From then on, a violation of one of `breaks` is that finding. With a third parameter, such as a pod,

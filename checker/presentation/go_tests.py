@@ -18,6 +18,7 @@ from checker.results.verdicts import Trace
 from checker.runs import confirm
 from checker.runs.conformance import Suite
 from checker.runs.walking import Walks
+from checker.traces.layouts import first_layout
 from checker.traces.replay import Violation
 from checker.traces.schema import flat
 from checker.traces.trace_file import configuration_json, steps_json
@@ -50,9 +51,10 @@ def require_kind(system: System, kind: str) -> None:
 def regression_values(
     system: System, trace: Trace, names: Sequence[str], violations: Sequence[Violation]
 ) -> dict[str, Any]:
+    layout = first_layout(system)
     steps = [
         step
-        | {"args": own_go.arguments(system, step["action"], step["args"])}
+        | {"args": own_go.arguments(system, step["action"], step["args"]), "state": layout.json(taken.state)}
         | {"title": wording.title(taken.move), "notes": list(taken.notes), "remarks": columns.remarks(taken)}
         for step, taken in zip(steps_json(system, trace), trace.steps, strict=True)
     ]
@@ -64,7 +66,7 @@ def regression_values(
         "kinds": {checked.name: checked.kind.value for checked in asserted},
         "culprits": {checked.name: culprits.get(checked.name, {}) for checked in asserted},
         "loop": trace.loop,
-        "initial": system.state_json(trace.initial),
+        "initial": layout.json(trace.initial),
         "start": system.args_json(Move(INITIAL, trace.start)),
         "states_with": partial(_states_with, system, trace),
         **own_go.values(
@@ -85,7 +87,7 @@ def _states_with(system: System, trace: Trace, *changes: str, satisfying: str | 
         with suppress(InternalError):  # a step is not enabled there
             taken = confirm.trace_of(other, trace.moves)
             if not any(map(other.broken, taken.states, taken.steps)):
-                return [other.state_json(step.state) for step in taken.steps]
+                return list(map(first_layout(other).json, taken.states[1:]))
     wanted = f" and satisfy {satisfying}" if satisfying else ""
     raise UsageError(f"the test needs the model with {', '.join(changes)} to follow the trace{wanted}, and it does not")
 
@@ -104,11 +106,12 @@ def walks_values(walks: Walks) -> dict[str, Any]:
     shared = _shared_values(walks.system)
     header = {"comment": MARK, "spec": shared["base"]} | {key: shared[key] for key in ("revision", "changes", "size")}
     system, records = walks.system, [header | {"initial": flat(shared["initial"])}]
+    layout = first_layout(system)
     for step in walks.strides:
         record = step._asdict() | {"args": own_go.arguments(system, step.action, step.args)}
         args, state = walks.starts[step.walk]
         if args and records[-1].get("walk") != step.walk:
-            record |= {"start": system.args_json(Move(INITIAL, args)), "initial": flat(system.state_json(state))}
+            record |= {"start": system.args_json(Move(INITIAL, args)), "initial": flat(layout.json(state))}
         records.append(record)
     return {"walks": "\n".join(json.dumps(record, separators=(",", ":")) for record in records)}
 
@@ -159,7 +162,8 @@ def _read(source: Path) -> str:
 
 
 def _shared_values(system: System) -> dict[str, Any]:
-    described = {"initial": system.state_json(system.initial()), "configuration": wording.configuration_text(system)}
+    initial = first_layout(system).json(system.initial())
+    described = {"initial": initial, "configuration": wording.configuration_text(system)}
     return configuration_json(system) | described | {"base": (system.spec.base or system.spec).name}
 
 

@@ -4,12 +4,14 @@ import itertools
 import json
 import random
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from checker.language.errors import UsageError
 from checker.language.records import Record
 from checker.language.starts import INITIAL, Start, in_random_order
 from checker.language.system import Move, Step, System
+from checker.traces.layouts import Layout, first_layout
 
 MAX_STEPS = 50_000
 
@@ -31,8 +33,12 @@ class Suite:
     starts: dict[int, dict[str, Any]] = field(default_factory=dict)
     _numbers: dict[str, int] = field(default_factory=dict)
 
+    @cached_property
+    def _layout(self) -> Layout:
+        return first_layout(self.system)
+
     def number(self, state: Record) -> int:
-        document = self.system.state_json(state)
+        document = self._layout.json(state)
         number = self._numbers.setdefault(json.dumps(document), len(self.states))
         if number == len(self.states):
             self.states.append(document)

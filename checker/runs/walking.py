@@ -17,6 +17,7 @@ from checker.language.errors import UsageError
 from checker.language.records import Record
 from checker.language.starts import Start, in_random_order
 from checker.language.system import Step, System
+from checker.traces.layouts import first_layout
 from checker.traces.schema import flat
 
 MAX_STEPS = 1_000_000
@@ -64,6 +65,7 @@ def walks_of(system: System, walks: int, steps: int, seed: int) -> Walks:
 class _Walker:
     def __init__(self, system: System, chance: random.Random) -> None:
         self._system, self._chance, self._walk = system, chance, 0
+        self._layout = first_layout(system)
         routines = lower(system).actions.values()
         self.result = Walks(system, branches={branch for routine in routines for branch in routine.branches})
         self._tracer = _BranchTracer(self.result.branches)
@@ -85,9 +87,9 @@ class _Walker:
     def _walk_from(self, state: Record, length: int) -> int:
         system, result, weights = self._system, self.result, self._weights()
         start = len(result.strides)
-        fields = flat(system.state_json(state))
+        fields = flat(self._layout.json(state))
         while len(result.strides) - start < length and (step := self._step(state, hash(repr(fields)), weights)):
-            state, old, fields = step.state, fields, flat(system.state_json(step.state))
+            state, old, fields = step.state, fields, flat(self._layout.json(step.state))
             changed = {path: value for path, value in fields.items() if value != old[path]}
             result.strides.append(Stride(self._walk, step.move.action.name, system.args_json(step.move), changed))
             result.taken[step.move.action] += 1

@@ -99,7 +99,7 @@ def replay(
         else:
             loop_start = step.state
         state = step.state
-        if entry.state and (fields := list(differences(entry.state, system.state_json(state)))):
+        if entry.state and (fields := list(differences(entry.state[0], entry.state[1].json(state)))):
             result.mismatch = Mismatch(result.steps, entry.line, entry.move, "ends in a different state", fields)
     if repeated and not result.mismatch:
         known = {violation.property for violation in result.violations if violation.step == result.steps}

@@ -16,7 +16,8 @@ from checker.language.system import Arguments, Move, System
 from checker.loading import selection
 from checker.loading.selection import Selection
 from checker.results.verdicts import Trace
-from checker.traces.schema import normalize, read_fields, read_object, schema_of, shown
+from checker.traces.layouts import Layout, StateReader
+from checker.traces.schema import read_fields, read_object, shown
 
 FORMAT = 1
 MAX_STEPS = 1_000_000
@@ -80,7 +81,8 @@ def text_of(system: System, trace: Trace, broken: str) -> str:
 class Entry(NamedTuple):
     line: int
     move: Move
-    state: dict[str, Any] | None
+    # The fields that the file gives, and the layout that it gives them in.
+    state: tuple[dict[str, Any], Layout] | None
 
 
 class TraceFile:
@@ -189,15 +191,13 @@ class TraceFile:
         return Entry(self._header_line, Move(INITIAL, args), None)
 
     def entries(self, system: System, with_states: bool) -> Iterator[Entry]:
-        schema = schema_of(system.shape)
+        reader = StateReader(system)
         steps = 0
         for steps, (line, record) in enumerate(self._records, 1):  # noqa: B007
             with self._at(line):
                 step = read_object(record, _STEP, "a step")
                 state = step.get("state") if with_states else None
-                entry = Entry(
-                    line, _read_move(system, step), None if state is None else normalize(schema, state, "state")
-                )
+                entry = Entry(line, _read_move(system, step), None if state is None else reader.read(state))
             yield entry
         if self.loop is not None and not 0 <= self.loop <= steps:
             problem = f'"loop" is {self.loop}, but the trace has {steps} steps. Is it cut short?'

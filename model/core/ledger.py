@@ -8,7 +8,17 @@ from enum import Enum
 from checker import Record, note, require
 from model import changes
 from model.kubernetes import Node, Pod
-from model.scheduler_interface import AllocationRequest, Asking, NodeAction, NodeRequest
+from model.scheduler_interface import (
+    AddApplication,
+    AllocationRequest,
+    Ask,
+    Existing,
+    NodeAction,
+    NodeRequest,
+    Release,
+    RemoveApplication,
+    Rollback,
+)
 
 
 class CoreNode(Enum):
@@ -74,21 +84,22 @@ class Scheduler(Record):
 
 def handle_allocation(world: Scheduler, request: AllocationRequest) -> None:
     """ClusterContext.handleRMUpdateAllocationEvent."""
-    pod = request.pod
-    if pod is None:
-        if changes.APP_COMPLETION:
-            handle_application(world, request.kind)
-    elif request.kind is Asking.RELEASE:
-        remove_allocation(world, pod)
-    elif request.kind is Asking.ROLLBACK:
-        roll_back(world.core.pods[pod])
-    else:
-        update_allocation(world, pod, request.node)
+    match request:
+        case Ask(pod):
+            update_allocation(world, pod, None)
+        case Existing(pod, node):
+            update_allocation(world, pod, node)
+        case Release(pod):
+            remove_allocation(world, pod)
+        case Rollback(pod):
+            roll_back(world.core.pods[pod])
+        case AddApplication() | RemoveApplication() if changes.APP_COMPLETION:
+            handle_application(world, request)
 
 
-def handle_application(world: Scheduler, kind: Asking) -> None:
+def handle_application(world: Scheduler, request: AllocationRequest) -> None:
     """ClusterContext.handleRMUpdateApplicationEvent. The shim removes only an application that has asked nothing."""
-    if kind is Asking.ADD_APPLICATION:
+    if isinstance(request, AddApplication):
         assert world.core.application is CoreApplication.COMPLETED
         world.core.application = CoreApplication.NEW
         world.reply_application_accepted()

@@ -6,7 +6,7 @@ from checker import Record, note, require
 from model import changes
 from model.budgets import Budgeted
 from model.kubernetes import POD, Life, Node, Phase, Pod, Write
-from model.kubernetes.events import NodeEvent, PodEvent
+from model.kubernetes.events import NodeAdded, NodeDeleted, NodeEvent, PodChanged, PodDeleted, PodEvent
 
 LIVE = (Life.PENDING, Life.BOUND, Life.RUNNING)
 _PHASES = {
@@ -54,9 +54,9 @@ def write(world: Kubernetes, pod: Pod, event: Write) -> None:
     require(POD.can(held.life, event))
     life = held.life = POD.after(held.life, event)
     if life is Life.DELETED:
-        world.inform_pod(PodEvent(pod, None, None), by_shim=False)
+        world.inform_pod(PodDeleted(pod), by_shim=False)
     else:
-        world.inform_pod(PodEvent(pod, held.home, _PHASES[life]), by_shim=event is Write.BIND)
+        world.inform_pod(PodChanged(pod, held.home, _PHASES[life]), by_shim=event is Write.BIND)
 
 
 def create_pod(world: Kubernetes, pod: Pod) -> None:
@@ -99,10 +99,10 @@ def replace_pod(world: Kubernetes, pod: Pod, successor: Pod) -> None:
     old.life, new.life = POD.after(old.life, Write.DELETE), POD.after(new.life, Write.CREATE)
     # The update is written as the events that Context.UpdatePod takes it for. It waits for room only once.
     if changes.DELETE_REPLACED_POD:
-        world.inform_pod(PodEvent(pod, None, None), by_shim=False)
+        world.inform_pod(PodDeleted(pod), by_shim=False)
     else:
         note(f"the handler looks only at the new UID, so nothing tells the shim that {pod} has gone")
-    world.inform_pod(PodEvent(successor, None, Phase.PENDING), by_shim=bool(changes.DELETE_REPLACED_POD))
+    world.inform_pod(PodChanged(successor, None, Phase.PENDING), by_shim=bool(changes.DELETE_REPLACED_POD))
 
 
 def delete_node(world: Kubernetes, node: Node) -> None:
@@ -110,14 +110,14 @@ def delete_node(world: Kubernetes, node: Node) -> None:
     require(node in world.cluster.nodes)
     world.used.removals += 1
     world.cluster.nodes.discard(node)
-    world.inform_node(NodeEvent(node, exists=False))
+    world.inform_node(NodeDeleted(node))
 
 
 def add_node(world: Kubernetes, node: Node) -> None:
     """{node} comes back."""
     require(node not in world.cluster.nodes)
     world.cluster.nodes.add(node)
-    world.inform_node(NodeEvent(node, exists=True))
+    world.inform_node(NodeAdded(node))
 
 
 def bind(world: Kubernetes, pod: Pod, node: Node, outcome: Outcome) -> bool:

@@ -5,14 +5,27 @@ from typing import NamedTuple
 from model.kubernetes import Node, Phase, Pod
 
 
-class PodEvent(NamedTuple):
-    """The pod as it was when the event happened. No phase means that it was deleted."""
+class PodChanged(NamedTuple):
+    """An addition or an update, with the pod as it was then."""
 
     pod: Pod
     node_name: Node | None
-    phase: Phase | None
+    phase: Phase
 
 
-class NodeEvent(NamedTuple):
+class PodDeleted(NamedTuple):
+    pod: Pod
+
+
+PodEvent = PodChanged | PodDeleted
+
+
+class NodeAdded(NamedTuple):
     node: Node
-    exists: bool
+
+
+class NodeDeleted(NamedTuple):
+    node: Node
+
+
+NodeEvent = NodeAdded | NodeDeleted

@@ -3,7 +3,7 @@
 from checker import note, require
 from model import changes
 from model.kubernetes import Node, Pod
-from model.scheduler_interface import AllocationRequest, Asking
+from model.scheduler_interface import AddApplication, RemoveApplication
 from model.shim import task
 from model.shim.application_state import ShimApplication
 from model.shim.task import Shim, Task
@@ -51,7 +51,7 @@ def submit_application(world: Shim) -> None:
     """The scheduling loop submits the new application to the core."""
     require(world.application is ShimApplication.NEW)
     world.application = ShimApplication.SUBMITTED
-    world.request_allocation(AllocationRequest(Asking.ADD_APPLICATION))
+    world.request_allocation(AddApplication())
 
 
 def accept(world: Shim) -> None:
@@ -62,7 +62,7 @@ def accept(world: Shim) -> None:
         return
     if all(world.tasks[pod].state is None or world.tasks[pod].state in TERMINATED for pod in Pod):
         note("every task has ended, so the shim removes the application, and tells the core to")
-        world.request_allocation(AllocationRequest(Asking.REMOVE_APPLICATION))
+        world.request_allocation(RemoveApplication())
         remove(world)
         return
     for pod in Pod:

@@ -3,7 +3,7 @@
 from checker import note
 from model import changes
 from model.kubernetes import Node, Phase, Pod
-from model.kubernetes.events import PodEvent
+from model.kubernetes.events import PodChanged, PodDeleted, PodEvent
 from model.scheduler_interface import NodeAction, NodeRequest
 from model.shim import application, scheduler_cache
 from model.shim import task as tasks
@@ -15,10 +15,11 @@ from model.shim.task_state import TaskEvent, TaskState
 
 def handle_pod(world: Shim, event: PodEvent) -> None:
     """Context.AddPod, UpdatePod and DeletePod."""
-    if event.phase is None:
-        remove_pod(world, event.pod)
-    else:
-        update_pod(world, event.pod, PodObject(node_name=event.node_name, phase=event.phase))
+    match event:
+        case PodChanged(pod, node_name, phase):
+            update_pod(world, pod, PodObject(node_name=node_name, phase=phase))
+        case PodDeleted(pod):
+            remove_pod(world, pod)
 
 
 def update_pod(world: Shim, pod: Pod, update: PodObject) -> None:

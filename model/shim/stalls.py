@@ -19,3 +19,9 @@ def outlasts_sweep(world: Shim, pod: Pod, seconds: int) -> None:
     """For retries that have just run out, and during which the task did not change."""
     if changes.YUNIKORN_2465 and world.tasks[pod].state in TERMINATED:
         note(f"needs a stall of {seconds} s: the scheduling loop would sweep the task of {pod} during the retries")
+
+
+def outruns_informer(world: Shim, pod: Pod) -> None:
+    """For a bind that has given up, although one of its tries was applied."""
+    if changes.LOST_REPLY and world.tasks[pod].pod_node is None and world.has_unreported_bind(pod):
+        note(f"needs a stall of {LAST_BIND_SLEEP_SECONDS} s: the informer has yet to report the bind")

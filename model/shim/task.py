@@ -5,7 +5,7 @@ from typing import Annotated
 from checker import Record, Transient, note
 from model import changes
 from model.kubernetes import Node, Pod
-from model.scheduler_interface import AllocationRequest, Asking
+from model.scheduler_interface import Ask, Existing, Release, Rollback
 from model.shim import scheduler_cache
 from model.shim.application_state import ShimApplication
 from model.shim.links import Links
@@ -21,7 +21,7 @@ class Task(Record):
 
 
 class Binder(Record):
-    """The goroutine that postTaskAllocated starts, until it has called Bind."""
+    """What the goroutine of postTaskAllocated holds until it has called Bind. Others can change it."""
 
     node: Node | None  # None if there is no such goroutine
     task_swept: bool  # it holds a task that the application has dropped
@@ -86,11 +86,11 @@ def report(world: Shim, pod: Pod) -> None:
     """Task.updateAllocation. A node name in the task's pod is taken as proof that the pod is bound."""
     node = world.tasks[pod].pod_node
     if node is None:
-        world.request_allocation(AllocationRequest(Asking.ASK, pod))
+        world.request_allocation(Ask(pod))
     else:
         note(f"the shim reports {pod} to the core as an existing allocation on {node}")
         world.reported_on[pod] = node
-        world.request_allocation(AllocationRequest(Asking.EXISTING, pod, node))
+        world.request_allocation(Existing(pod, node))
 
 
 def release(world: Shim, pod: Pod) -> None:
@@ -99,14 +99,16 @@ def release(world: Shim, pod: Pod) -> None:
         note(f"the release of {pod} is deferred until the core has accepted the application")
         world.tasks[pod].release_deferred = True
     else:
-        world.request_allocation(AllocationRequest(Asking.RELEASE, pod))
+        world.request_allocation(Release(pod))
 
 
 def start_binder(world: Shim, pod: Pod) -> None:
-    """Task.postTaskAllocated."""
+    """Task.postTaskAllocated, up to its `go`. A second goroutine that is about to bind takes the first one's place."""
     binder = world.binders[pod]
     if binder.node is not None:
         binder.doubled = True
+    else:
+        world.go_bind(pod)
     binder.node, binder.task_swept = world.tasks[pod].node, False
 
 
@@ -137,7 +139,7 @@ def forget(world: Shim, pod: Pod) -> None:
 
 def send_rollback(world: Shim, pod: Pod) -> None:
     """The last step of Task.rollbackAllocation."""
-    world.request_allocation(AllocationRequest(Asking.ROLLBACK, pod))
+    world.request_allocation(Rollback(pod))
 
 
 def node_to_bind(world: Shim, pod: Pod) -> Node | None:

@@ -14,6 +14,12 @@ from checker import ModelError, verify
 
 NAMES = json.loads((ROOT / "tests/data/released/model_names.json").read_text(encoding="utf-8"))
 MOVED = tomllib.loads((ROOT / "model/moved.toml").read_text(encoding="utf-8"))
+# They moved a program counter by hand, which the processes do.
+GONE = {
+    "model.binder": "finish",
+    "model.shim_steps": "node_handler_holds_context is_waiting_for next_reply new_allocation end_callback "
+    "hear_of_application start_assuming",
+}
 FLAGS = {"engine": "explore", "size": {"pods": 1, "nodes": 1}}
 EXTENSION = """
 import model.task
@@ -29,7 +35,8 @@ spec = shipped.extend("mine", changes=[MINE])
 
 @pytest.mark.parametrize("module", NAMES)
 def test_every_released_name_is_there(module):
-    assert [name for name in NAMES[module].split() if not hasattr(import_module(module), name)] == []
+    missing = [name for name in NAMES[module].split() if not hasattr(import_module(module), name)]
+    assert missing == GONE.get(module, "").split()
 
 
 def test_a_moved_module_is_one_module_and_type_checkers_are_told():
@@ -68,3 +75,38 @@ def test_a_users_module_may_have_the_old_name_or_the_new(tmp_path, theirs):
     environment = os.environ | {"PYTHONPATH": str(ROOT)}
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.stdout == "theirs theirs model.shim.context\n", done.stderr
+
+
+SHIM_EXTENSION = """
+from checker import require
+from model import shim_steps
+from model.api_server import Outcome
+from model.kubernetes import Pod
+from model.messages import AllocationRequest, Asking, PodEvent
+from model.queued import QueuedWorld
+from specs.shim import spec as shipped
+class Larger(QueuedWorld):
+    has_lied: bool
+spec = shipped.extend("mine", state=Larger)
+@spec.environment()
+def lie(world: Larger, pod: Pod) -> None:
+    require(not world.has_lied and world.tasks[pod].state is not None)
+    shim_steps.lock_context(world)
+    world.has_lied = True
+    world.inform_pod(PodEvent(pod, None, None), by_shim=False)
+    world.request_allocation(AllocationRequest(Asking.RELEASE, pod))
+@spec.step("call-ends-binder", on=shim_steps.bind_call)
+def ends(before: Larger, after: Larger, pod: Pod) -> bool:
+    return before.binders[pod].node is not None and after.binders[pod].node is None
+@spec.step("never-faults", on=shim_steps.bind_call)
+def never_faults(before: Larger, after: Larger, outcome: Outcome) -> bool:
+    return outcome is Outcome.OK
+"""
+
+
+def test_an_extension_of_shim_names_its_steps_and_sends_its_messages(tmp_path):
+    (tmp_path / "mine.py").write_text(SHIM_EXTENSION)
+    expected = {"call-ends-binder": "holds", "never-faults": "violated", "cache-matches-cluster": "violated"}
+    size = {"nodes": 1, "touches": 0, "removals": 0, "events": 1}
+    result = verify(tmp_path / "mine.py", revision="fixed", properties=list(expected), size=size, engine="explore")
+    assert result.verdicts == expected

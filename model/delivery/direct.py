@@ -1,10 +1,11 @@
 """A world without queues: each message is handled, with all that follows from it, as it is sent."""
 
+from checker.process import Step, Steps, atomically, go
 from model.core import ledger
 from model.kubernetes import Node, Pod
-from model.kubernetes.events import NodeEvent, PodEvent
+from model.kubernetes.events import NodeDeleted, NodeEvent, PodEvent
 from model.scheduler_interface import AllocationRequest, NodeRequest
-from model.shim import application, callback, context, scheduler_cache, task
+from model.shim import application, binder, callback, context, scheduler_cache, task
 from model.shim.task_state import TaskEvent
 from model.world import World
 
@@ -14,7 +15,7 @@ class DirectWorld(World):
         context.handle_pod(self, event)
 
     def inform_node(self, event: NodeEvent) -> None:
-        if not event.exists:
+        if isinstance(event, NodeDeleted):
             context.delete_node(self, event.node)
             return
         adopted = context.register_node(self, event.node)
@@ -56,8 +57,10 @@ class DirectWorld(World):
     def reply_application_completed(self) -> None:
         application.on_completed(self)
 
-    def unwind_bind(self, pod: Pod, task_swept: bool) -> None:
-        if not task_swept:
-            task.reset(self.tasks[pod])
-        task.forget(self, pod)
-        task.send_rollback(self, pod)
+    def go_bind(self, pod: Pod) -> None:
+        go(bind, self, pod)
+
+
+def bind(world: World, pod: Pod) -> Steps:
+    yield Step("bind", "The bind goroutine of {pod} runs.", go="Task.postTaskAllocated")
+    atomically(binder.post_task_allocated, world, pod)

@@ -1,0 +1,1 @@
+from model.delivery.direct import *

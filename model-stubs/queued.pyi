@@ -1,0 +1,1 @@
+from model.released.queued import *

@@ -1,0 +1,23 @@
+"""What waits in the dispatcher's channel."""
+
+from typing import NamedTuple
+
+from model.kubernetes import Node, Pod
+from model.scheduler_interface import NodeAccepted
+from model.shim.task_state import TaskEvent
+
+
+class SimpleTaskEvent(NamedTuple):
+    event: TaskEvent
+    pod: Pod
+
+
+class AllocatedTaskEvent(NamedTuple):
+    pod: Pod
+    node: Node
+
+
+class AcceptApplication(NamedTuple): ...
+
+
+SchedulingEvent = SimpleTaskEvent | AllocatedTaskEvent | NodeAccepted | AcceptApplication
