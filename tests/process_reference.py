@@ -221,7 +221,7 @@ class Comparison:
         return found, blocked
 
     def actor(self, move):
-        name = self.system.spec.lanes.get(move.action.name, move.action.name)
+        name = move.action.process or move.action.name
         _, _, members = self.program.declared.get(self.program.names[name], (None, None, ()))
         return name, tuple(move.args[member] for member in members)
 

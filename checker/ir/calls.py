@@ -120,16 +120,11 @@ def inline(
     if not inspect.isfunction(function):
         raise ModelError(f"a model cannot call a {type(function).__name__}", "Use a plain `def`, with no decorator.")
     if lowering := intrinsics.lowering_of(function):
-        return lowering(builder, *args, **keywords) or NONE
+        return _known(lowering, builder, args, keywords, function.__name__)
     function = chosen(function, caller)
     if builder.calls >= MAX_CALL_DEPTH:
         raise ModelError(f"{function.__name__} may call itself without end", "Use a `for` loop, or one step a turn.")
-    if inspect.isgeneratorfunction(function):
-        raise ModelError(
-            f"{function.__name__} has a `yield`, so this call does not run it",
-            "In a process, write `yield` before the call. "
-            "Elsewhere, use `atomically(function, ...)`, or return a set instead.",
-        )
+    _refuse_other_styles(builder, function)
     definition = definition_of(function)
     names: dict[str, Binding] = dict(bind(function, args, keywords))
 
@@ -147,6 +142,20 @@ def inline(
         return returns.checked(function, definition, result, falls_off) if is_used else result
     finally:
         builder.calls -= 1
+
+
+def _refuse_other_styles(builder: Builder, function: Any) -> None:
+    name = function.__name__
+    if function.__module__ == "checker.goroutines.primitives" and function.__qualname__ in ("choose", "go"):
+        raise ModelError(f"this is the {name} of a GoSpec", f"Write `from checker.process import {name}`.")
+    if inspect.isgeneratorfunction(function) and not builder.calls:
+        raise ModelError(f"{name} has a `yield`", "A function of several steps is a `@spec.process()`.")
+    if inspect.isgeneratorfunction(function):
+        advice = (
+            "In a process, write `yield` before the call. To run it within this step, write "
+            "`atomically(function, ...)`, and to start it, `go(function, ...)`. To give several values, return a set."
+        )
+        raise ModelError(f"{name} has a `yield`, so this call does not run it", advice)
 
 
 def bind(function: Any, args: list[Value], keywords: dict[str, Value]) -> dict[str, Value]:

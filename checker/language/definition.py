@@ -66,6 +66,8 @@ class Action:
     site: Site | None = None
     # Owed a turn if it is enabled again and again, and not only if it stays enabled.
     is_strongly_fair: bool = False
+    # The process whose step it is, if any.
+    process: str = ""
 
     def exists(self) -> bool:
         """In the run that is active."""

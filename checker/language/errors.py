@@ -116,7 +116,9 @@ def _call_advice(error: BaseException) -> str:
     match = re.match(r"Spec\.(\w+)\(\) (takes 1 positional|missing 1 required positional)", str(error))
     if not isinstance(error, TypeError) or not match:
         return ""
-    arguments = {"action": "()", "environment": "()", "initial": "", "picture": ""}.get(match[1], '("name")')
+    arguments = {"action": "()", "environment": "()", "process": "()", "initial": "", "picture": ""}.get(
+        match[1], '("name")'
+    )
     return "" if match[1] == "__init__" else f"Write `@spec.{match[1]}{arguments}`."
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from checker.language.definition import Definition
+from checker.language.definition import Action, Definition
 from checker.presentation import wording
 from checker.presentation.text import Line, paragraph
 
@@ -28,23 +28,19 @@ def specs_text(specs: Sequence[Definition]) -> Iterator[Line]:
             name + " (default)" * (position == 0): ", ".join(n for n in spec.changes if n in on) or "no changes"
             for position, (name, on) in enumerate(spec.revisions.items())
         }
-        actions = {
-            name: "; ".join(
-                filter(
-                    None,
-                    [
-                        "internal" if action.internal else "environment",
-                        "strongly fair" * action.is_strongly_fair,
-                        action.go,
-                    ],
-                )
-            )
-            for name, action in spec.actions.items()
-        }
         yield from _table("revisions", revisions)
         yield from _table("changes", {name: change.summary for name, change in spec.changes.items()})
-        yield from _table("actions", actions)
+        steps = spec.instantiate(spec.configure()).actions if spec.expander else spec.actions
+        processes = {name: action for name, action in spec.actions.items() if steps.get(name) is not action}
+        yield from _table("processes", {name: _action_text(action) for name, action in processes.items()})
+        yield from _table("actions", {name: _action_text(action) for name, action in steps.items()})
         yield from _table("properties", {n: f"({p.kind.value}) {p.summary}" for n, p in spec.properties.items()})
+
+
+def _action_text(action: Action) -> str:
+    kind = "internal" if action.internal else "environment"
+    step = f"a step of {action.process}" if action.process else ""
+    return "; ".join(filter(None, [kind, "strongly fair" * action.is_strongly_fair, step, action.go]))
 
 
 def _table(heading: str, rows: dict[str, str]) -> Iterator[Line]:

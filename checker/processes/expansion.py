@@ -16,7 +16,7 @@ from checker.language.annotations import hints_of, record_shape
 from checker.language.components import component_paths
 from checker.language.config import Config
 from checker.language.definition import Action, Definition, Function, Property, site_of
-from checker.language.errors import ModelError, suggest
+from checker.language.errors import ModelError, Site, suggest
 from checker.language.hooks import names_in, reachable
 from checker.language.markers import Range
 from checker.language.parameters import names_after, parameters_of
@@ -70,15 +70,15 @@ def _expanded(processes: Sequence[Declared], declared: Definition) -> Definition
             for key in (plan.function, step):
                 named.setdefault(key, []).append(known.function)
 
-    def steps_of(on: Any) -> list[Any]:
+    def steps_of(on: Any, site: Site | None) -> list[Any]:
         key = on.name if isinstance(on, Step) else on
         if isinstance(key, str) and key not in named:
             names = [name for name in named if isinstance(name, str)]
-            raise ModelError(f"{declared.name} has no step {key!r}", suggest(key, names), declared.site)
+            raise ModelError(f"{declared.name} has no step {key!r}", suggest(key, names), site)
         return named.get(key, [on])
 
     def resolved(known: Property) -> Property:
-        return replace(known, clauses=tuple(replace(c, on=on) for c in known.clauses for on in steps_of(c.on)))
+        return replace(known, clauses=tuple(replace(c, on=on) for c in known.clauses for on in steps_of(c.on, c.site)))
 
     crew = _record("Goroutines", Record, {plan.name: _hint(plan) for plan in plans if plan.points})
     state = _record(declared.state.__name__, declared.state, {FIELD: crew})
@@ -92,7 +92,8 @@ def _expanded(processes: Sequence[Declared], declared: Definition) -> Definition
         lanes=lanes,
         properties={name: resolved(known) for name, known in declared.properties.items()},
         signatures=tuple(
-            replace(known, on=tuple(step for on in known.on for step in steps_of(on))) for known in declared.signatures
+            replace(known, on=tuple(step for on in known.on for step in steps_of(on, site_of(known.predicate))))
+            for known in declared.signatures
         ),
         narrator=ProcessNarrator(plans),
         expanded_from=declared,
@@ -109,9 +110,13 @@ def _plan(process: Declared, declared: Definition, shape: RecordShape) -> Plan:
     parameters = parameters_of(function, names_after(function, len(parts)))
     members = {name: parameters.get(name) for name in (parameters if process.each is None else process.each)}
     for name, member in members.items():
+        if member is None:
+            raise ModelError(
+                f"{function.__name__} has no parameter {name!r}", suggest(name, parameters), site_of(function)
+            )
         if not isinstance(member, ScalarShape) or getattr(member, "optional", False):
             advice = "It must be a parameter of a Sort, an Enum, a bool or a bounded integer."
-            raise ModelError(f"there cannot be a {function.__name__} for each {name!r}", advice, site_of(function))
+            raise ModelError(f"{function.__name__} cannot run once for each {name!r}", advice, site_of(function))
     given = {name: known for name, known in parameters.items() if name not in members}
     plan = Plan(process, parts, {name: parameters[name] for name in members}, given)
     if process.action.exists():
@@ -210,9 +215,11 @@ def _action(name: str, plan: Plan, move: Move | None, stop: Stop) -> Action:
     function.__doc__ = step.title if step else _title(plan, stop)
     go = (step and step.go) or stop.owner.go or process.go
     if move is None:
-        return _Absent(name, function, process.internal, go, None, None, site=process.site)
+        return _Absent(name, function, process.internal, go, None, None, site=process.site, process=plan.name)
     is_spare = all(point.own_stop is not point.stops[-1] and point.stops[-1].text for point in move.points)
-    return replace(process, name=name, function=function, go=go, is_spare=is_spare or bool(step and step.rare))
+    return replace(
+        process, name=name, function=function, go=go, process=plan.name, is_spare=is_spare or bool(step and step.rare)
+    )
 
 
 def _title(plan: Plan, stop: Stop) -> str:

@@ -140,7 +140,8 @@ class Arrival:
         value = narrowed(self._builder, value)
         self.tokens[address] = value.expr if isinstance(value, Scalar) else object()
         if isinstance(value, Static):
-            return _lost("an empty set with no annotation") if type(value.value) is set else Constant(value)
+            is_untyped = type(value.value) is set
+            return _lost("an empty set, not typed as in `x: set[Pod] = set()`") if is_untyped else Constant(value)
         if isinstance(value, Place):
             return self._place(address, value)
         try:

@@ -135,7 +135,10 @@ class Lowering:
         names: dict[str, Binding] = {name: reduce(places.field, path, self.state) for name, path in plan.parts.items()}
         names |= dict(zip(plan.members, self.members, strict=True))
         for (name, shape), value in zip(plan.given.items(), given, strict=True):
-            names[name] = self._given(shape, value)
+            try:
+                names[name] = self._given(shape, value)
+            except ModelError as error:
+                raise error._noting(f"This is for {name!r} of {plan.name}.") from None
         function = called(plan.function)
         self._functions = [function]
         if plan.is_eager:
@@ -153,7 +156,10 @@ class Lowering:
         builder, self._from = self.builder, point
         for name, value in zip(move.choices, choices, strict=True):
             self._choices[name] = value, places.new_local(builder, BoolShape())
-        self._step(lambda: self._go_on(point))
+        try:
+            self._step(lambda: self._go_on(point))
+        except ModelError as error:  # it may be inside a lock or a channel
+            raise error._at(point.own_stop.site) from None
         for name, shape in move.choices.items():
             if isinstance(shape, ChoiceShape) and shape.domain.is_sort and not shape.optional:
                 continue  # every path chooses it

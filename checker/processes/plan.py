@@ -114,5 +114,6 @@ def plan_in(state: type, process: Any) -> Plan:
         advice = "Give the whole state first, and list the function with `spec.process()`."
         raise ModelError(f"this is not the state of a spec that has the process {name}", advice)
     if process not in plans:
-        raise ModelError(f"{name} is not a process of this spec", "List it with `spec.process(...)`.")
+        advice = "Give the function itself, and list it with `spec.process()`, or for `go` with `on_demand=True`."
+        raise ModelError(f"{name} is not a process of this spec", advice)
     return plans[process]

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from checker.language.config import setting
 from checker.language.effects import BoundExceeded, note, require
-from checker.language.errors import ModelError
+from checker.language.errors import ModelError, raised_in_model
 from checker.language.records import Record
 from checker.language.shapes import label
 from checker.processes.keeping import Address, Constant, Copied, Held, Items, Kept, Layout, Path, Pointer
@@ -121,6 +121,8 @@ class Run:
                     result = stop.after(result, **names)
         except _Paused:
             pass
+        except (AssertionError, ModelError) as error:  # it may be inside a lock or a channel
+            raise raised_in_model(error, f"This happened in {self._plan.name}.")._at(point.own_stop.site) from None
         for name, shape in move.choices.items():
             require(name in self._used or self._choices[name] == shape.values()[0])
         self._seat._move(point.code, self._end and self._end.code)
