@@ -228,13 +228,20 @@ class Comparison:
     def walk(self, random, length):
         """Both sides hold all that fits what has been seen so far, since copies of a process cannot be told apart."""
         states, histories, seen = [self.system.initial()], {()}, []
+        favourite = (random.choice(list(self.names["Node"])),)
         for _ in range(length):
             (wanted, stuck), (found, blocked) = self.expected(histories), self.actual(states)
             if wanted.keys() != found.keys() or stuck != blocked:
                 missing, extra = wanted.keys() - found.keys(), found.keys() - wanted.keys()
                 raise Difference(f"after {seen}: it lacks {missing}, adds {extra}, and blocks {blocked} for {stuck}")
             labels = sorted(wanted, key=repr)
-            [label] = random.choices(labels, [1 if known[0] in ("outside", "sweeper") else 5 for known in labels])
+            # Mostly one process goes on, or a walk would not get far into any.
+            weights = [1 if known[0] in ("outside", "sweeper") else 3 for known in labels]
+            weights = [
+                15 if known[0] == "first" and known[1] == favourite else n
+                for known, n in zip(labels, weights, strict=True)
+            ]
+            [label] = random.choices(labels, weights)
             states, histories = list(found[label].values()), wanted[label]
             seen.append(label[:3])
             if len(histories) > 8:

@@ -127,6 +127,9 @@ def shape_of(hint: Any, name: str) -> Shape:
     if origin is Queue:
         capacity = _marker(markers, Capacity, "a queue needs a capacity", "Annotated[Queue[Event], Capacity(3)]")
         return QueueShape(_bounded(name, 0, capacity.limit, capacity.blocks), _immutable(arguments[0], name))
+    if getattr(hint, "__module__", "").startswith("checker.goroutines.") and is_message(hint):
+        advice = "A state takes Mutex, RWMutex and Channel from checker.process."
+        raise ModelError(f"this {_show(hint)} is that of a GoSpec", advice)
     if is_message(hint):
         message = _tuple_shape(hint, name)
         return message if is_named_tuple(hint) else union_of((message,), optional=False)

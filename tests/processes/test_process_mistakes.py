@@ -112,8 +112,8 @@ MISTAKES = {
         "send on closed",
     ),
     "lock of a GoSpec": (
-        "class Other(Record):  #!\n    lock: gospec.Mutex\nspec = Spec('o', Other)\n" + OTHER,
-        "Mutex",
+        "class Other(Record):\n    lock: gospec.Mutex  #!\nspec = Spec('o', Other)\n" + OTHER,
+        "checker.process",
     ),
 }
 

@@ -243,6 +243,7 @@ FAMILIES = {
     "families:AtEdge": 35,
     "everyday:Everyday": 20,
     "messages:Messages": 20,
+    "processes:Processes": 5,
     "positions:Positions": 8,
     "parameters:Compound": 4,
     "parameters:Components": 2,

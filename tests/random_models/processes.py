@@ -154,11 +154,14 @@ class Body:
             kind: options + [given[kind]] * 4 * (kind in given) if kind in given else options
             for kind, options in outer.items()
         }
-        forms = [self.effect, self.effect, self.pause, self.pause, self.call, self.call]
+        # Many turns of a loop should not pause.
+        forms = [self.effect] * (6 if in_loop else 2) + [self.pause, self.pause, self.call, self.call]
         forms += [self.branch, self.loop, self.loop, self.deferring, self.choosing, self.matching] * (depth > 0)
         lines = [line for _ in range(self.pick([1, 2, 2])) for line in self.pick(forms)(depth - 1, in_loop)]
-        jumps = ["break", "continue"] * in_loop + [f"return {self.result or ''}"]
-        lines += [self.fill("if <bool>:"), "    " + self.fill(self.pick(jumps))] * self.writer.chance(0.3)
+        jumps = ["break", "continue"] * 2 * in_loop + [f"return {self.result or ''}"]
+        lines += [self.fill("if <bool>:"), "    " + self.fill(self.pick(jumps))] * self.writer.chance(
+            0.4 if in_loop else 0.12
+        )
         lines += self.effect(0, in_loop)
         self.values = outer
         return lines
@@ -220,9 +223,9 @@ class Body:
 
     def loop(self, depth, in_loop):
         name, turns = self.writer.fresh("each"), self.writer.fresh("turns")
-        pause = [self.fill("if <bool>:"), "    yield"] if self.writer.chance(0.6) else [self.pick(PAUSES)]
+        pause = [self.fill("if <bool>:"), "    yield"] if self.writer.chance(0.8) else [self.pick(PAUSES)]
         if self.writer.chance(0.35):
-            test = self.fill(self.pick(["<bool>", "<bool>", "True"]))
+            test = self.fill(self.pick(["<bool>", "<bool>", "w.flag", "not w.flag"]))
             head = [f"«¦{turns} = Turns()»", f"while «¦(yield from {turns}.next()) and »{test}:"]
             return [*head, *indented(pause * self.writer.chance(0.7)), *self.inner(depth, True)]
         if self.writer.chance(0.4):
