@@ -18,8 +18,14 @@ def compare(folder, seed):
     return system
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(5))
 def test_a_random_process_does_what_its_generator_does(tmp_path, seed):
+    compare(tmp_path, seed)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(5, 100))
+def test_many_more_do(tmp_path, seed):
     compare(tmp_path, seed)
 
 
@@ -39,9 +45,8 @@ def skips_the_pause_of_a_turn(monkeypatch):
     monkeypatch.setattr(resumable.Resumable, "_turn", turn)
 
 
-@pytest.mark.parametrize("fault", [keeps_the_first_value, skips_the_pause_of_a_turn])
-def test_a_fault_in_the_cutting_is_found(tmp_path, monkeypatch, fault):
+@pytest.mark.parametrize(("fault", "seed"), [(keeps_the_first_value, 0), (skips_the_pause_of_a_turn, 4)])
+def test_a_fault_in_the_cutting_is_found(tmp_path, monkeypatch, fault, seed):
     fault(monkeypatch)
     with pytest.raises(Difference):
-        for seed in range(20):
-            compare(tmp_path, seed)
+        compare(tmp_path, seed)

@@ -32,7 +32,7 @@ def reach(tmp_path):
     """Every value that the expression has in a state that can be reached."""
 
     def values(text, expression):
-        claim = f'@spec.sometimes("seen")\ndef seen(w: World):\n    return bool(value(w))\n'
+        claim = '@spec.sometimes("seen")\ndef seen(w: World):\n    return bool(value(w))\n'
         claim += f"def value(w: World):\n    return {expression}\n"
         system = system_of(tmp_path, f"{HEADER}{textwrap.dedent(text)}\n{claim}")
         found = assert_engines_agree(system, z3=False, max_depth=20, max_states=500)

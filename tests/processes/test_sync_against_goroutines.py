@@ -108,7 +108,7 @@ def both_outcomes(folder, seed):
     )
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", [*range(4), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(4, 100))])
 def test_the_outcomes_are_those_of_a_go_spec(tmp_path, seed):
     expected, found = both_outcomes(tmp_path, seed)
     assert found == expected
