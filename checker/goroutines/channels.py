@@ -137,6 +137,12 @@ class ReceiveOnly(Channel[None]):
     source: Any = field(kw_only=True, repr=False)
     closes: bool = field(kw_only=True, repr=False)
 
+    def __bool__(self) -> bool:
+        if self.closes:
+            advice = "Test `context.err() is not None`, or receive from it. Compare with NIL to test for a nil channel."
+            raise ModelError(f"{self.name} is a channel, and is true whether or not the context is done", advice)
+        return True
+
     def sending(self, value: None = None) -> NoReturn:
         raise ModelError(f"nothing can be sent on {self.name}", "It is a receive-only channel.")
 
@@ -172,7 +178,7 @@ def select(*cases: Case, idle: bool = False) -> Selected:
             )
         if case.channel == NIL:
             continue
-        if case.channel and case.kind == "receive":
+        if case.channel is not None and case.kind == "receive":
             outcomes += case.channel._receipts(case)
         else:
             outcomes.append(Outcome(case))

@@ -84,7 +84,7 @@ def _function(function: FunctionType) -> Iterable[object]:
 
 def _class(kind: type) -> Iterable[object]:
     """Leaves out what Python keeps there for itself."""
-    if _is_library_class(kind):
+    if is_library_class(kind):
         return ()
     found: list[object] = [type(kind), *kind.__bases__]
     for name, value in vars(kind).items():
@@ -178,7 +178,7 @@ def _readers(kind: type) -> list[Reader]:
     if native and base not in _BASES:
         return [_refuse]
     readers = [_BASES[base or "object"]]
-    if not _is_library_class(kind):
+    if not is_library_class(kind):
         readers.append(lambda value: [type(value)])
     if kind.__dictoffset__:
         readers.append(lambda value: _items(vars(value)))
@@ -206,7 +206,7 @@ def _is_native(kind: type) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _is_library_class(kind: type) -> bool:
+def is_library_class(kind: type) -> bool:
     module = sys.modules.get(kind.__module__)
     # Classes that a call makes, as make_dataclass does, claim the module of that call.
     return module is not None and is_library_module(module) and (_is_native(kind) or kind.__name__ in vars(module))

@@ -8,12 +8,12 @@ from enum import Enum
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
-from checker.goroutines.contents import ATOMS, Opaque, contents
+from checker.goroutines.contents import ATOMS, Opaque, contents, is_library_class
 from checker.goroutines.operations import GoObject
 from checker.language.config import Change
 from checker.language.spec import Spec
 
-# What a local variable or an argument may hold, besides dataclasses and functions.
+# What a local variable or an argument may hold, besides dataclasses, functions and objects of the user's classes.
 _VALUES = (*ATOMS, tuple, list, deque, set, frozenset, dict, Enum, type)
 
 
@@ -32,14 +32,12 @@ class Snapshot:
             raise opaque.error(name) from None
 
     def _of(self, value: Any, is_strict: bool) -> object:
-        """Unless it is strict, an object of a plain class is compared by its attributes."""
+        """Unless it is strict, an object of a library's class is compared by its attributes."""
         if type(value) in ATOMS or isinstance(value, ModuleType):
             return type(value), value
         if isinstance(value, Change | Spec) or id(value) in self._constants:
             return id(value)
-        if is_strict and not (
-            isinstance(value, _VALUES) or inspect.isroutine(value) or dataclasses.is_dataclass(value)
-        ):
+        if is_strict and not _is_allowed(value):
             raise Opaque(value)
         if not isinstance(value, tuple | frozenset):
             if id(value) in self._met:
@@ -47,6 +45,12 @@ class Snapshot:
             self._met[id(value)] = len(self._met), value
         is_strict = is_strict and not isinstance(value, type | Enum | GoObject | MethodType)
         return _label(value), tuple(self._of(part, is_strict) for part in contents(value))
+
+
+def _is_allowed(value: object) -> bool:
+    if isinstance(value, _VALUES) or inspect.isroutine(value) or dataclasses.is_dataclass(value):
+        return True
+    return not any(map(is_library_class, type(value).__mro__[:-1]))
 
 
 def _label(value: Any) -> Hashable:

@@ -1,5 +1,6 @@
 """sync.Cond and sync.Once."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -50,6 +51,9 @@ class Once(GoObject):
         """The first caller runs it, and the others wait until it has returned or panicked."""
         if not callable(function):
             raise ModelError(f"{self.name} cannot do {function!r}", "Pass a function, without calling it.")
+        plain = inspect.unwrap(function)
+        if inspect.isgeneratorfunction(plain) or inspect.iscoroutinefunction(plain):
+            raise ModelError(f"a call of {plain.__name__} does not run it", "Pass a plain function.")
         if perform(Verb.ENTER_ONCE, f"{self.name}.Do()", self, outcomes=(True, False)):
             try:
                 function(*args)

@@ -101,6 +101,8 @@ class Builder:
         # The local sets that do have one, from in_order().
         self.ordered: set[Var] = set()
         self.local_sets: dict[Var, LocalSet] = {}
+        # The ids of the empty sets whose type a later line may show.
+        self.untyped_sets: set[int] = set()
         self.site: Site | None = None
         self.calls = 0
         self.loops = 0

@@ -5,9 +5,10 @@ import sys
 from collections.abc import Callable
 from functools import cache, partial
 from types import BuiltinMethodType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, assert_never
 
 from checker.ir import (
+    empty_sets,
     expressions,
     exprs,
     iterables,
@@ -22,7 +23,7 @@ from checker.ir import (
     value_sets,
 )
 from checker.ir.builder import Builder
-from checker.ir.nodes import Size
+from checker.ir.nodes import Halt, Size
 from checker.ir.values import NONE, Method, Place, Scalar, Static, Value, Variant, boolean, describe, wrap
 from checker.language.config import size
 from checker.language.errors import ModelError
@@ -70,6 +71,9 @@ def _functions() -> dict[Callable[..., Any], tuple[Lowering, int]]:
         Record.copy: (places.copy, 0),
         any: (partial(reductions.search, True), 1),
         all: (partial(reductions.search, False), 1),
+        next: (reductions.first, 1),
+        int: (lambda builder, value, /: operators.arithmetic(ast.Add(), value, Static(0)), 0),
+        assert_never: (lambda builder, value, /: builder.stop_if(exprs.TRUE, Halt.ERROR), 0),
         sum: (reductions.total, 1),
         min: (partial(reductions.extreme, -1), 1),
         max: (partial(reductions.extreme, 1), 1),
@@ -85,6 +89,8 @@ def _method(builder: Builder, receiver: Value, name: str) -> BuiltIn:
         methods = queues.METHODS
     elif isinstance(shape, MapShape):
         methods = {view: partial(_view, iterables.Kind(view)) for view in _VIEWS} | {"get": _get}
+    elif empty_sets.is_untyped(builder, receiver) and name in ("add", "update"):
+        methods = {"add": empty_sets.learn, "update": set_algebra.update_untyped}
     elif sets.is_mutable(builder, receiver):
         methods = {"add": sets.add, "discard": sets.discard, "remove": sets.remove, "clear": sets.clear}
         methods |= {"copy": sets.copy, **set_algebra.READING, **set_algebra.CHANGING}

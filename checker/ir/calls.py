@@ -18,6 +18,7 @@ from checker.ir import (
     notes,
     places,
     returns,
+    spellings,
     statements,
     variants,
 )
@@ -45,6 +46,8 @@ def call(frame: Frame, node: ast.Call, is_used: bool = True) -> Value:
     if target is note:
         notes.lower(frame, node)
         return NONE
+    if respelled := spellings.respelled(target, node):
+        return expressions.evaluate(frame, ast.fix_missing_locations(ast.copy_location(respelled, node)))
     given = [*node.args, *(key.value for key in node.keywords)]
     if target is require:
         if builder.pure:
@@ -101,9 +104,11 @@ def _call(
         return record
     if inspect.isfunction(target) or inspect.ismethod(target):
         return inline(builder, target, args, keywords, is_used, frame.function.__code__)
-    if target is enumerate or target is reversed:
+    if target is not None and any(target is known for known in (enumerate, reversed, sorted, list, tuple)):
         raise expressions.unsupported(node, f"Write {target.__name__}() where it is looped over, after `in`.")
-    known = "any, all, sum, len, min, max, abs, bool, isinstance, range, enumerate, reversed, set and frozenset"
+    known = (
+        "any, all, next, sum, len, min, max, abs, bool, int, isinstance, range, enumerate, reversed, set and frozenset"
+    )
     raise expressions.unsupported(node, f"A model can call its own functions, and {known}.")
 
 

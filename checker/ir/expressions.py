@@ -110,7 +110,10 @@ def _short_circuit(
 
 
 def _chain(frame: Frame, left: Value, comparisons: Sequence[ast.cmpop], rights: Sequence[ast.expr]) -> Value:
-    right = evaluate(frame, rights[0])
+    last = rights[0]
+    if isinstance(last, ast.List) and len(rights) == 1 and isinstance(comparisons[0], ast.In | ast.NotIn):
+        last = ast.Tuple(last.elts, ast.Load())
+    right = evaluate(frame, last)
     holds = operators.compare(frame.builder, comparisons[0], left, right)
     if len(comparisons) == 1:
         return boolean(holds)

@@ -2,7 +2,7 @@
 
 import ast
 import builtins
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -43,6 +43,20 @@ class Frame:
             raise error._at(site) from None
         finally:
             self.builder.site = outer
+
+    def checkpoint(self) -> Callable[[], None]:
+        """Returns a function that takes back what is lowered from here on."""
+        builder, names, untyped = self.builder, dict(self.names), self.untyped
+        start, known, unordered = len(builder.block), builder.not_none, len(builder.unordered)
+        jumps = [(join, len(join.arrivals)) for join in (self.end, *(join for loop in self.loops for join in loop))]
+
+        def undo() -> None:
+            del builder.block[start:], builder.unordered[unordered:]
+            for join, count in jumps:
+                del join.arrivals[count:]
+            builder.not_none, self.names, self.untyped = known, dict(names), untyped
+
+        return undo
 
     def get(self, name: str) -> Value:
         if name in self.names:

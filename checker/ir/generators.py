@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from checker.ir import expressions, exprs, iterables, loops, operators, sets, statements, value_sets
+from checker.ir import expressions, exprs, iterables, loops, operators, set_algebra, sets, statements, value_sets
 from checker.ir.frame import Frame, Loop
 from checker.ir.nodes import Declare, Expr
 from checker.ir.values import Place, Static, Value, describe, is_none, scalar_type
@@ -77,6 +77,7 @@ def _generate(
     frame: Frame, source: Value, clauses: Sequence[ast.comprehension], visit: Callable[[Reach], None], outer: Reach
 ) -> None:
     clause, *others = clauses
+    source = set_algebra.to_loop_over(frame.builder, source)
     targets, domain = loops.assigned([clause.target]), iterables.domain(source)
     reach = Reach(
         outer.at_most * (len(domain) if domain else value_sets.most_turns(source)),

@@ -115,3 +115,8 @@ def order_dependence(loop: For) -> str | None:
             written = "a local" if var.storage is Storage.LOCAL else var.name
             return f"writes {written} in a way that one turn can pass on to the next"
     return None
+
+
+def changes_nothing(block: Block) -> bool:
+    own = {part.var for part in walk(block) if isinstance(part, Declare)}
+    return all(part.var in own for part in walk(block) if isinstance(part, Store))

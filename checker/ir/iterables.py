@@ -6,7 +6,7 @@ from dataclasses import replace
 from enum import Enum
 from typing import Any
 
-from checker.ir import expressions, exprs, magnitudes, operators, places, value_sets
+from checker.ir import expressions, exprs, magnitudes, operators, places, sets, value_sets
 from checker.ir.builder import Builder
 from checker.ir.frame import Frame
 from checker.ir.nodes import Expr, Size
@@ -14,7 +14,8 @@ from checker.ir.values import Group, Method, Place, Scalar, Static, Value, as_sc
 from checker.language.annotations import domain_of, is_domain
 from checker.language.errors import ModelError
 from checker.language.hooks import refuse_own
-from checker.language.shapes import BoolShape, Domain, MapShape, QueueShape, SetShape, Span
+from checker.language.shapes import BoolShape, Domain, IntShape, MapShape, QueueShape, SetShape, Span
+from checker.language.value_sets import ValueSetShape
 
 MAX_TURNS = 10_000
 # An item, and the condition under which the loop meets it.
@@ -29,6 +30,7 @@ class Kind(Enum):
     RANGE = "range"
     ENUMERATE = "enumerate"
     REVERSED = "reversed"
+    SORTED = "sorted"
 
 
 class View(Method):
@@ -53,10 +55,14 @@ def underlying(collection: Value) -> Value:
 
 
 def source(frame: Frame, node: ast.expr) -> Value:
-    """What a loop runs over. Only here can it be enumerate() or reversed(), which are used up by one loop."""
+    """What a loop runs over. Only here can it be a list, or enumerate() or reversed(), which one loop uses up."""
+    if isinstance(node, ast.List):
+        return frame.builder.name(expressions.evaluate(frame, ast.Tuple(node.elts, ast.Load())))
     if not (isinstance(node, ast.Call) and isinstance(node.func, ast.Name)):
         return expressions.evaluate(frame, node)
     callee = expressions.evaluate(frame, node.func)
+    if isinstance(callee, Static) and any(callee.value is known for known in (list, tuple, sorted)):
+        return _listed(frame, node, callee.value is sorted)
     if not (isinstance(callee, Static) and (callee.value is enumerate or callee.value is reversed)):
         return expressions.evaluate(frame, node)
     kind = Kind(callee.value.__name__)
@@ -64,13 +70,32 @@ def source(frame: Frame, node: ast.expr) -> Value:
     if not node.args or len(others) > (kind is Kind.ENUMERATE) or any(key.arg != "start" for key in node.keywords):
         raise ModelError(f"a model cannot call {kind.value} with these arguments")
     inner = source(frame, node.args[0])
-    if is_kept(inner) or span(inner) or (kind is Kind.REVERSED and _kind(inner) in (Kind.ENUMERATE, Kind.REVERSED)):
+    if is_kept(inner) or (kind is Kind.REVERSED and _kind(inner) in (Kind.ENUMERATE, Kind.REVERSED)):
         raise expressions.unsupported(node, f"Use {kind.value}() on a queue, a tuple or range().")
     if isinstance(inner, Group | Static) and kind is Kind.REVERSED:
         cls = inner.cls if isinstance(inner, Group) else type(inner.value)
         refuse_own(cls, "__reversed__", "__len__", "__getitem__")
     first = frame.builder.name(expressions.evaluate(frame, others[0])) if others else Static(0)
     return view_of(kind, inner, first)
+
+
+def _listed(frame: Frame, node: ast.Call, is_sorted: bool) -> Value:
+    """list(), tuple() and sorted() give a loop the items as they are now."""
+    builder = frame.builder
+    inner = expressions.evaluate(frame, node.args[0]) if len(node.args) == 1 and not node.keywords else None
+    if is_sorted:
+        if isinstance(inner, Place) and isinstance(inner.shape, ValueSetShape):
+            if isinstance(inner.shape.item, IntShape):
+                magnitudes.build_in(builder, [places.upper_bound(inner.shape.item)])
+                return view_of(Kind.SORTED, sets.copy(builder, inner))
+        raise expressions.unsupported(node, "sorted() takes a set of integers, and nothing else.")
+    if sets.is_set(inner):
+        return sets.copy(builder, inner)
+    if isinstance(inner, Place) and isinstance(inner.shape, QueueShape):
+        return places.copy(builder, inner)
+    if inner is not None and not isinstance(inner, View) and _keys(inner) is not None:
+        return view_of(Kind.KEYS, inner)
+    raise expressions.unsupported(node, "Loop over the collection itself.")
 
 
 def make_range(builder: Builder, first: Value, /, *others: Value) -> Value:
@@ -156,6 +181,11 @@ def items(builder: Builder, collection: Value) -> Iterator[Item]:
     elif keys := span(collection):
         for number, key in enumerate(keys.members):
             yield item_at(builder, collection, exprs.integer(number), Static(key))
+    elif kind is Kind.SORTED:
+        members = underlying(collection)
+        assert isinstance(members, Place) and isinstance(members.shape, ValueSetShape)
+        for member in map(Static, members.shape.members):
+            yield member, as_scalar(sets.contains(builder, members, member), bool).expr
     elif kind is Kind.REVERSED:
         yield from reversed(list(items(builder, _parts(collection)[0])))
     elif kind is Kind.ENUMERATE:
@@ -163,8 +193,10 @@ def items(builder: Builder, collection: Value) -> Iterator[Item]:
         index = operators.arithmetic(ast.Add(), index, Static(0))
         for item, is_there in items(builder, inner):
             yield Group(tuple, (index, item)), is_there
-            # The items that are missing come last, unless they were reversed.
-            passed = Static(1) if _kind(inner) not in (Kind.REVERSED, Kind.ENUMERATE) else boolean(is_there)
+            # The items that are missing come last, unless they were reversed or sorted.
+            passed = (
+                Static(1) if _kind(inner) not in (Kind.REVERSED, Kind.ENUMERATE, Kind.SORTED) else boolean(is_there)
+            )
             index = builder.name(operators.arithmetic(ast.Add(), index, passed))
     elif isinstance(collection, Place) and isinstance(collection.shape, QueueShape):
         count = places.load(builder, places.length(collection)).expr
@@ -183,7 +215,7 @@ def has_every_item(collection: Value) -> bool:
     if _kind(collection) in (Kind.ENUMERATE, Kind.REVERSED):
         return has_every_item(_parts(collection)[0])
     is_partial = isinstance(collection, Place) and not isinstance(collection.shape, MapShape)
-    return not is_partial and _kind(collection) is not Kind.RANGE
+    return not is_partial and _kind(collection) not in (Kind.RANGE, Kind.SORTED)
 
 
 def contains(builder: Builder, collection: Value, wanted: Value) -> Expr:

@@ -5,13 +5,24 @@ a queue is written out, turn by turn.
 """
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from checker.ir import exprs, inferring, iterables, operators, places, sets, statements, value_sets
+from checker.ir import (
+    empty_sets,
+    exprs,
+    inferring,
+    iterables,
+    operators,
+    places,
+    set_algebra,
+    sets,
+    statements,
+    value_sets,
+)
 from checker.ir.builder import Builder, Join, scalar_shape
 from checker.ir.frame import Frame, Loop, TypeFound
 from checker.ir.independence import order_dependence
-from checker.ir.nodes import Block, Const, Expr, For, Storage, Store, Temp, walk
+from checker.ir.nodes import Block, Const, Exit, Expr, For, If, Scope, Statement, Storage, Store, Temp, children, walk
 from checker.ir.values import (
     Binding,
     Carried,
@@ -44,7 +55,7 @@ def statement(frame: Frame, target: ast.expr, source: ast.expr, body: Sequence[a
         finally:
             frame.loops.pop()
 
-    collection = iterables.source(frame, source)
+    collection = set_algebra.to_loop_over(frame.builder, iterables.source(frame, source))
     if not iterables.is_kept(collection):
         repeat(frame, collection, turn)
         return
@@ -60,7 +71,8 @@ def _changed_in_place(frame: Frame, body: Sequence[ast.stmt]) -> list[ast.Name]:
     """The targets of `found |= ...` and its like, which go on naming the same set."""
     targets = (part.target for node in body for part in ast.walk(node) if isinstance(part, ast.AugAssign))
     names = (target for target in targets if isinstance(target, ast.Name))
-    return [name for name in names if sets.is_mutable(frame.builder, frame.names.get(name.id))]
+    tests = (sets.is_mutable, empty_sets.is_untyped)
+    return [name for name in names if any(test(frame.builder, frame.names.get(name.id)) for test in tests)]
 
 
 def assigned(nodes: Sequence[ast.AST], ignoring: Sequence[ast.Name] = ()) -> list[str]:
@@ -79,14 +91,14 @@ def _is_worth_carrying(start: Value) -> bool:
 
 def _carrying(frame: Frame, examples: dict[str, list[Value]], lower: Callable[[], None]) -> None:
     """Keep the names that a loop changes in variables while it runs. `examples` give their types."""
-    builder, names, untyped = frame.builder, dict(frame.names), frame.untyped
-    start = len(builder.block)
-    jumps = [(join, len(join.arrivals)) for join in (frame.end, *(join for loop in frame.loops for join in loop))]
+    builder, untyped, undo = frame.builder, frame.untyped, frame.checkpoint()
     try:
         for name, values in examples.items():
             kind = scalar_type(values[-1])
             if all(map(is_none, values)):
                 frame.untyped |= {name}
+            elif set_algebra.are_sets(values[0]):
+                frame.names[name] = Unusable(f"is a set that this loop replaces (write `{name} |= ...` or the like)")
             elif kind is None and not _is_worth_carrying(values[0]):
                 kinds = "a bool, an int, a member, None or a message of a union"
                 frame.names[name] = Unusable(f"is assigned in this loop, and does not start as {kinds}")
@@ -105,10 +117,7 @@ def _carrying(frame: Frame, examples: dict[str, list[Value]], lower: Callable[[]
         if not (is_message_or_none(found.value) or (is_none(before) and isinstance(scalar_type(found.value), Domain))):
             problem = f"`{found.name}` is {describe(before)} before the loop and {describe(found.value)} in it"
             raise ModelError(problem) from None
-        del builder.block[start:]
-        for join, count in jumps:
-            del join.arrivals[count:]
-        frame.names, frame.untyped = names, untyped
+        undo()
         _carrying(frame, examples | {found.name: [*examples[found.name], found.value]}, lower)
         return
     finally:
@@ -163,22 +172,44 @@ def repeat(frame: Frame, collection: Value, turn: Turn) -> None:
 
     start, names = len(builder.block), dict(frame.names)
     is_kept = iterables.is_kept(collection)
-    merged = builder.scoped(kept if is_kept else written_out)
+    ends: list[Join] = []
+
+    def whole(after: Join) -> dict[str, Binding]:
+        ends.append(after)
+        return kept(after) if is_kept else written_out(after)
+
+    merged = builder.scoped(whole)
     frame.names = names if is_kept else merged
     held = iterables.underlying(collection)
     if isinstance(held, Place) and not isinstance(held.shape, MapShape):
-        _check_iteration(builder, held, builder.block[start:])
+        _check_iteration(builder, held, builder.block[start:], ends[0])
 
 
-def _check_iteration(builder: Builder, collection: Place, block: Block) -> None:
+def _check_iteration(builder: Builder, collection: Place, block: Block, after: Join) -> None:
     variables = set(places.leaves(collection.tree))
-    if any(isinstance(part, Store) and part.var in variables for part in walk(block)):
-        advice = "Loop over the Sort and test `in`, or over a copy()."
+
+    def changes(parts: Iterator[Statement]) -> bool:
+        return any(isinstance(part, Store) and part.var in variables for part in parts)
+
+    turns: set[object] = {part.label for part in walk(block) if isinstance(part, Scope) and part.label is not after}
+    if changes(walk(block)) and changes(_before_another_turn(block, turns)):
+        advice = "Loop over list(...) of it, or `break` straight after the change."
         raise ModelError(f"this loop changes the {collection.shape} that it runs over", advice)
     if isinstance(collection.shape, SetShape) and any(
         var.storage is Storage.LOCAL for var in variables - builder.ordered
     ):
         builder.unordered.append(next(part for part in walk(block) if isinstance(part, For)))
+
+
+def _before_another_turn(block: Block, within: set[object]) -> Iterator[Statement]:
+    """Leaves out the branches that always end the loop. A jump to a label `within` it does not."""
+    for part in block:
+        yield part
+        for child in children(part):
+            own = {inner.label for inner in walk(child) if isinstance(inner, Scope)}
+            jumps = {inner.label for inner in walk(child) if isinstance(inner, Exit)} - own
+            if not (isinstance(part, If) and child and isinstance(child[-1], Exit) and jumps.isdisjoint(within)):
+                yield from _before_another_turn(child, within)
 
 
 def check_unordered(builder: Builder) -> None:

@@ -258,7 +258,7 @@ def contains(builder: Builder, collection: Value, item: Value) -> Expr:
         return iterables.contains(builder, collection, item)
     items = constant_items(collection, "__contains__")
     if items is None:
-        advice = "Use `in` with a set, a queue or a tuple. A dict in the state always has every key."
+        advice = "Use `in` with a set, a queue or a tuple. A dict in the state always has every key: test its item."
         raise ModelError(f"`in` does not work on {describe(collection)}", advice)
     return exprs.any_of([equal(builder, item, candidate) for candidate in items])
 
@@ -284,8 +284,26 @@ def compare(builder: Builder, operator: ast.cmpop, left: Value, right: Value) ->
         left, right = right, left
     if set_algebra.are_sets(left, right):
         return set_algebra.is_subset(builder, left, right, is_proper=isinstance(operator, ast.Lt | ast.Gt))
+    if isinstance(left, Group) and isinstance(right, Group):
+        return _comes_before(builder, left, right, or_equal=isinstance(operator, ast.LtE | ast.GtE))
     name = "lt" if isinstance(operator, ast.Lt | ast.Gt) else "le"
     return exprs.binary(name, as_scalar(left, int).expr, as_scalar(right, int).expr)
+
+
+def _comes_before(builder: Builder, left: Group, right: Group, or_equal: bool) -> Expr:
+    """Tuples are ordered by the first items that differ."""
+    for side in (left, right):
+        if not issubclass(side.cls, tuple):
+            raise ModelError(f"{describe(side)} has no order in a model", "Compare tuples of its fields.")
+        refuse_own(side.cls, "__lt__", "__le__", "__gt__", "__ge__")
+    result = _constant(len(left.items) < len(right.items) + or_equal)
+    for one, other in reversed(list(zip(left.items, right.items, strict=False))):
+        one, other = builder.name(one), builder.name(other)
+        if set_algebra.are_sets(one):
+            raise ModelError("tuples that hold sets have no order in a model", "Compare the sets themselves.")
+        is_tied = exprs.all_of([equal(builder, one, other), result])
+        result = exprs.any_of([compare(builder, ast.Lt(), one, other), is_tied])
+    return result
 
 
 def number(value: Value) -> Scalar:
@@ -319,9 +337,11 @@ def arithmetic(operator: ast.operator, left: Value, right: Value) -> Value:
     if isinstance(operator, ast.BitAnd | ast.BitOr) and scalar_type(left) is scalar_type(right) is bool:
         connect = exprs.all_of if isinstance(operator, ast.BitAnd) else exprs.any_of
         return boolean(connect([as_scalar(left, bool).expr, as_scalar(right, bool).expr]))
+    if isinstance(operator, ast.BitXor) and scalar_type(left) is scalar_type(right) is bool:
+        return boolean(exprs.negate(_equal_scalars(left, right)))
     name = _ARITHMETIC.get(type(operator))
     if name is None or isinstance(left, Place):
-        advice = "Integers have + - * // %, bools have & |, and two sets have | & - ^."
+        advice = "Integers have + - * // %, bools have & | ^, and two sets have | & - ^."
         raise ModelError(f"this operator does not work on {describe(left)}", advice)
     one, other = number(left), number(right)
     magnitude = one.magnitude * other.magnitude if name == "mul" else one.magnitude + other.magnitude

@@ -204,9 +204,13 @@ def tagged(builder: Builder, shape: UnionShape, tag: Expr | None, messages: list
     return Variant(tuple(map(Case, tests, values)))
 
 
-def store(builder: Builder, var: Var, index: tuple[Expr, ...], value: Expr) -> None:
+def check_writable(builder: Builder, var: Var) -> None:
     if builder.pure and var.storage is not Storage.LOCAL:
         raise ModelError("a property changes the state", "Work on `record.copy()` instead.")
+
+
+def store(builder: Builder, var: Var, index: tuple[Expr, ...], value: Expr) -> None:
+    check_writable(builder, var)
     builder.emit(Store(var, index, value))
 
 
@@ -245,6 +249,8 @@ def assign(builder: Builder, place: Place, value: Value) -> None:
     elif isinstance(value, Place) and value.shape == shape:
         builder.stop_if(sets.has_none(builder, value), Halt.ERROR)
         copy_into(builder, place, value)
+    elif isinstance(shape, SetShape) and set_algebra.is_constant(value):
+        assign(builder, place, set_algebra.operands(builder, place, value)[1])
     elif isinstance(shape, ValueSetShape) and set_algebra.are_sets(value):
         value_sets.assign(builder, *set_algebra.operands(builder, place, value))
     else:

@@ -41,10 +41,11 @@ def peek(builder: Builder, queue: Place) -> Value:
     return item(builder, queue, _FIRST)
 
 
-def pop(builder: Builder, queue: Place) -> Value:
-    first = peek(builder, queue)
-    builder.emit(Delete(_cells(builder, queue), exprs.integer(0)))
-    return first
+def pop(builder: Builder, queue: Place, index: Value = _FIRST, /) -> Value:
+    position = _position(builder, queue, index)
+    taken = places.read(builder, places.slot(queue, position))
+    builder.emit(Delete(_cells(builder, queue), position))
+    return taken
 
 
 def _position(builder: Builder, queue: Place, index: Value) -> Expr:
@@ -68,9 +69,8 @@ def _position(builder: Builder, queue: Place, index: Value) -> Expr:
 def _cells(builder: Builder, queue: Place) -> QueueCells:
     """Of a queue that is about to change."""
     count = places.length(queue)
-    with builder.inside([]):
-        places.clear(builder, count)  # only to be refused where nothing may be written
     assert isinstance(count.tree, Var)
+    places.check_writable(builder, count.tree)
     return QueueCells(count.tree, _item_variables(queue), queue.index)
 
 

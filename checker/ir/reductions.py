@@ -1,12 +1,13 @@
-"""any(), all(), sum(), min() and max()."""
+"""any(), all(), next(), sum(), min() and max()."""
 
 import ast
 from dataclasses import replace
 from functools import partial
 
 from checker.ir import expressions, exprs, generators, loops, magnitudes, operators, places
-from checker.ir.builder import Builder, Join, local_var, scalar_shape
-from checker.ir.nodes import Block, Declare, Expr, Halt, Load, Storage, Store, Var, walk
+from checker.ir.builder import Builder, Join, local_var, scalar_shape, usable
+from checker.ir.independence import changes_nothing
+from checker.ir.nodes import Declare, Expr, Halt, Load, Storage, Store, Var
 from checker.ir.values import Binding, Group, Scalar, Static, Value, as_scalar, boolean
 from checker.language.annotations import INT_LIMIT
 from checker.language.errors import ModelError
@@ -31,6 +32,20 @@ def search(decisive: bool, builder: Builder, tests: "generators.Stream", /) -> V
     result = builder.scoped(body)[""]
     assert isinstance(result, Static | Scalar)
     return boolean(operators.truth(builder, result))
+
+
+def first(builder: Builder, items: "generators.Stream", default: Value | None = None, /) -> Value:
+    """next() of a generator that nothing else can take from."""
+    if items.collection is not None:
+        raise ModelError("next() takes a generator in a model", "Write next((x for x in ... if ...), None).")
+
+    def body(end: Join) -> dict[str, Binding]:
+        items.each(lambda _: builder.jump(end, {"": items.item()}))
+        builder.stop_if(exprs.TRUE if default is None else exprs.FALSE, Halt.ERROR)
+        assert default is not None
+        return {"": default}
+
+    return usable(builder.scoped(body)[""], "the result of next()")
 
 
 class _WideTerm(Exception):
@@ -75,11 +90,8 @@ def extreme(
     /,
     *others: Value,
     default: Value | None = None,
-    key: Value | None = None,
 ) -> Value:
     """max() if the sign is 1, and min() if it is -1."""
-    if key is not None:
-        raise ModelError("min() and max() take no key in a model", "Make the choice a parameter, and require(...) it.")
     if others and (default is not None or terms.collection is None):
         raise ModelError("min() and max() take several integers, or one collection and a default")
     listed = terms.collection
@@ -118,7 +130,7 @@ def _extreme_of(sign: int, builder: Builder, terms: "generators.Stream") -> tupl
 
     terms.each(visit)
     magnitude = max((term.magnitude for term, _ in met), default=0)
-    can_repeat = 2 * magnitude < _RADIX or _changes_nothing(builder.block[start:])
+    can_repeat = 2 * magnitude < _RADIX or changes_nothing(builder.block[start:])
     if can_repeat and any(reach.in_loop for _, reach in met):
         magnitudes.build_in(builder, [term.expr for term, _ in met])
         del builder.block[start:]
@@ -128,11 +140,6 @@ def _extreme_of(sign: int, builder: Builder, terms: "generators.Stream") -> tupl
         result, is_found = builder.let(Load(best, ()), int), places.load(builder, found).expr
     is_certain = any(reach.at_least_once for _, reach in met)
     return Scalar(result, magnitude=magnitude), exprs.TRUE if is_certain else is_found
-
-
-def _changes_nothing(block: Block) -> bool:
-    own = {part.var for part in walk(block) if isinstance(part, Declare)}
-    return all(part.var in own for part in walk(block) if isinstance(part, Store))
 
 
 def _by_digits(sign: int, builder: Builder, terms: "generators.Stream", magnitude: int) -> tuple[Expr, Expr]:

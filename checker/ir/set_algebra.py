@@ -4,10 +4,11 @@ import ast
 from collections.abc import Callable
 from functools import partial
 
-from checker.ir import exprs, generators, operators, places, sets, value_sets
+from checker.ir import empty_sets, exprs, generators, operators, places, sets, value_sets
 from checker.ir.builder import Builder
-from checker.ir.nodes import Expr
-from checker.ir.values import Place, Static, Value, boolean, describe, is_none, scalar_type
+from checker.ir.independence import changes_nothing
+from checker.ir.nodes import Expr, Stop, walk
+from checker.ir.values import Group, Place, Static, Value, boolean, describe, is_empty_set, is_none, scalar_type
 from checker.language.errors import ModelError
 from checker.language.shapes import BoolShape, Domain
 
@@ -74,6 +75,13 @@ def operands(builder: Builder, left: Value, right: Value) -> tuple[Place, Place]
     return _placed(builder, left, domain), _placed(builder, right, domain)
 
 
+def to_loop_over(builder: Builder, value: Value) -> Value:
+    """A constant set has no order, any more than a local one has."""
+    if is_empty_set(value):
+        return Group(tuple, ())
+    return operands(builder, value, value)[0] if is_constant(value) else value
+
+
 def _apply(builder: Builder, operator: ast.operator, target: Place, other: Place) -> None:
     """Only `^` reads the target, so that a loop which gathers sets into one keeps its symmetry."""
     if not isinstance(operator, _OPERATORS):
@@ -116,6 +124,8 @@ def combine(builder: Builder, operator: ast.operator, left: Value, right: Value)
 
 
 def combine_in_place(builder: Builder, operator: ast.operator, left: Value, right: Value) -> Place:
+    if empty_sets.is_untyped(builder, left):
+        empty_sets.learn(builder, left, right)
     if isinstance(left, Static) and type(left.value) is set:
         raise ModelError(f"{describe(left)} is a constant", UNCHANGING)
     if not sets.is_mutable(builder, left):
@@ -148,9 +158,15 @@ def is_subset(builder: Builder, left: Value, right: Value, is_proper: bool = Fal
 
 
 def _as_set(argument: "generators.Stream") -> Value:
-    if argument.collection is None:  # Python may leave it unfinished
-        raise ModelError("this method takes no generator in a model", "Write a set comprehension: {... for x in ...}.")
-    return argument.collection if are_sets(argument.collection) else generators.collect(argument)
+    if argument.collection is not None and are_sets(argument.collection):
+        return argument.collection
+    block = argument.frame.builder.block
+    start, members = len(block), generators.collect(argument)
+    may_stop = any(isinstance(part, Stop) for part in walk(block[start:]))
+    if argument.collection is None and (may_stop or not changes_nothing(block[start:])):
+        problem = "this generator can fail or change something, and Python may leave it unfinished"
+        raise ModelError(problem, "Write a set comprehension: {... for x in ...}.")
+    return members
 
 
 def _update(operator: ast.operator, builder: Builder, target: Place, /, *arguments: "generators.Stream") -> None:
@@ -161,6 +177,10 @@ def _update(operator: ast.operator, builder: Builder, target: Place, /, *argumen
             generators.members_of(argument, partial(change, builder, target))
         else:
             _apply(builder, operator, *operands(builder, target, _as_set(argument)))
+
+
+def update_untyped(builder: Builder, empty: Value, added: "generators.Stream", /) -> None:
+    generators.members_of(added, partial(empty_sets.learn, builder, empty))
 
 
 def _combined(operator: ast.operator, builder: Builder, receiver: Value, /, *arguments: "generators.Stream") -> Value:

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeGuard, get_origin
 
 from checker.ir import (
     calls,
+    empty_sets,
     expressions,
     exprs,
     inferring,
@@ -44,7 +45,10 @@ _ADVICE = {
 
 
 def run(frame: Frame, body: Sequence[ast.stmt]) -> None:
-    for statement in body:
+    for position, statement in enumerate(body):
+        if name := empty_sets.name_given(frame, statement):
+            empty_sets.bind(frame, statement, name, partial(run, frame, body[position + 1 :]))
+            return
         with frame.at(statement):
             _run(frame, statement)
 
@@ -56,6 +60,9 @@ def _run(frame: Frame, node: ast.stmt) -> None:
             pass
         case ast.Expr(ast.Call() as call):
             calls.call(frame, call, is_used=False)
+        case ast.Expr(ast.IfExp(test, first, second)) if ast.Call in (type(first), type(second)):
+            arms = (partial(_run, frame, ast.Expr(arm)) for arm in (first, second))
+            branch(frame, expressions.condition(frame, test), *arms)
         case ast.Expr():
             raise ModelError("this line has no effect", "Did you mean `=`, `return` or require(...)?")
         case ast.Assign(targets, value):

@@ -89,8 +89,8 @@ class Queue(Generic[T]):
     def peek(self) -> T:
         return self._items[0]
 
-    def pop(self) -> T:
-        return self._items.pop(0)
+    def pop(self, position: int = 0, /) -> T:
+        return self._items.pop(_position(position))
 
     def clear(self) -> None:
         self._items.clear()

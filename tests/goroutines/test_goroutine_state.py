@@ -109,6 +109,40 @@ def test_an_object_that_cannot_be_read_is_refused(trace, setup, body, value):
         trace(setup.format(value), body.format(value))
 
 
+@pytest.mark.parametrize(
+    ("setup", "body", "problem"),
+    [
+        ("def pauses(): yield", "Once('once').do(pauses)", "does not run it"),
+        ("context = Context('c')", "if context.done(): work('a')", "whether or not the context is done"),
+    ],
+)
+def test_what_would_silently_do_nothing_is_refused(trace, setup, body, problem):
+    with pytest.raises(ModelError, match=problem):
+        trace(setup, body)
+
+
+def test_an_object_of_a_plain_class_is_followed_by_its_attributes():
+    class Server:
+        def __init__(self):
+            self.turns, self.stop = 0, Channel("stop")
+
+    def close(server):
+        server.stop.close()
+
+    spec = GoSpec("server")
+
+    @spec.goroutine()
+    def main():
+        server = Server()
+        while choose(False, True):
+            server.turns = (server.turns + 1) % 4
+        go(close, server)
+        if server.turns == 3:
+            close(server)
+
+    assert verify(spec, engine="explore").verdicts["no-panic"] == "violated"
+
+
 def test_constants_are_allowed(trace):
     setup = """\
 @dataclasses.dataclass(frozen=True, slots=True)

@@ -1,0 +1,101 @@
+"""The other ways in which Python programmers write everyday things."""
+
+import textwrap
+
+import pytest
+from random_models import HEADER, system_of
+from reference_search import assert_engines_agree
+
+from checker import ModelError
+from checker.ir.lower import lower
+
+TEMPLATE = """{header}
+from typing import assert_never
+
+WARM = {{Color.RED, Color.GREEN}}
+Small = Annotated[int, Range(0, 3)]
+
+class World(Record):
+    load: dict[Pod, Small]
+    links: dict[Pod, set[Pod]]
+    ready: set[Pod]
+    colors: set[Color]
+    seen: set[Small]
+    line: Annotated[Queue[Small], Capacity(2, blocks=True)]
+    out: Annotated[int, Range(-999, 999, blocks=True)]
+
+spec = Spec("spellings", World, sizes={{"pods": 2, "nodes": 1}})
+
+@spec.environment()
+def stir(w: World, p: Pod, up: bool):
+    w.load[p] = 3 if up else 1
+    w.ready.add(p)
+    w.links[p] = w.ready
+    w.seen.add(w.load[p])
+    w.line.push(w.load[p])
+
+def bump(w):
+    w.out += 1
+    return w.out
+
+@spec.action()
+def act(w: World, p: Pod):
+{action}
+
+@spec.always("claim")
+def claim(w: World):
+    return w.out < 3
+"""
+SYMMETRIC = [
+    "a = set()\nb = a\nfor q in w.ready:\n    a |= w.links[q] - {p}\nw.ready = b",
+    "a = set()\nif w.load[p] == 3:\n    return\nb = set()\nfor n in w.line:\n"
+    "    w.out += p in a\n    a.add(p)\n    b.update(w.ready)\nw.out += len(b)",
+    "w.ready = set().union(*w.links.values()) - set().union(*(w.links[q] for q in Pod if q is p))",
+    "w.out = w.ready.issubset(q for q in Pod if w.load[q] > 1) + 2 * w.seen.isdisjoint(n + 2 for n in w.line)",
+    "w.out = len([q for q in Pod if w.load[q]]) + 10 * max([n for n in w.line], default=-1)",
+    "a = any([bump(w) for n in w.line])\nb = all([bump(w) > 3 for n in w.line])\nw.out += 10 * a + 20 * b",
+    "for n in [1, w.load[p]]:\n    w.out += int(n in [0, 3]) + 2 * ((n > 0) ^ (n > 2))",
+    "w.out = next((n for n in w.line if n > 1), 7) + 10 * next(n for n in range(4) if n not in w.seen)",
+    "w.out = next(n for n in w.line)",
+    "a, b = (w.load[p], 1), (3, len(w.line))\nw.out = (a < b) + 2 * (a <= b) + 4 * (a > b) + 8 * (a >= (3, 1, 0))",
+    "for i, n in enumerate(sorted(w.seen)):\n    w.seen.discard(3)\n    w.out += (i + 1) * n",
+    "for q in list(w.ready):\n    w.ready.discard(q)\nfor n in tuple(w.line):\n    w.out += n * w.line.pop(-1)",
+    "for i, n in enumerate(w.line):\n    if n == 3:\n        del w.line[i]\n        break\n    w.out += n",
+    "w.out = sum(c in w.colors for c in WARM)\nw.colors = WARM",
+    "bump(w) if p in w.ready else None",
+    "if w.load[p] == 1:\n    assert_never(p)",
+]
+REFUSED = {
+    "for n in w.line:\n    if n:\n        w.line.pop()\n        if w.out: continue\n        break": "runs over",
+    "for n in w.line:\n    for k in range(2):\n        if n > k: w.line.clear(); break": "runs over",
+    "w.out = w.seen.isdisjoint(bump(w) % 2 for n in w.line)": "unfinished",
+    "w.out = w.seen.isdisjoint(3 // n for n in w.line)": "unfinished",
+    "w.out = next((w.load[q] for q in w.ready - {p}), 0)": "no order",
+    "for c in WARM:\n    w.out = int(c is Color.RED)": "no order",
+    "a = set()\na.add(1)": "member type",
+    "a = set(w.ready)\nfor q in Pod:\n    a = a | w.links[q]": r"a \|= ",
+    "w.out = max(w.line, key=lambda n: -n)": "no key",
+}
+
+
+def system(tmp_path, action):
+    return system_of(tmp_path, TEMPLATE.format(header=HEADER, action=textwrap.indent(action, "    ")))
+
+
+@pytest.mark.parametrize("action", SYMMETRIC)
+def test_it_means_what_python_does(tmp_path, action):
+    model = system(tmp_path, action)
+    assert not lower(model).asymmetric
+    assert_engines_agree(model, max_depth=3)
+
+
+def test_the_first_member_that_fits_costs_symmetry(tmp_path):
+    model = system(tmp_path, "w.ready.discard(next((q for q in w.ready if w.load[q] > 1), None))")
+    assert lower(model).asymmetric
+    assert_engines_agree(model, max_depth=3)
+
+
+@pytest.mark.parametrize("action", REFUSED)
+def test_what_is_not_exact_is_refused(tmp_path, action):
+    with pytest.raises(ModelError, match=REFUSED[action]):
+        lower(system(tmp_path, action))
