@@ -23,7 +23,6 @@ from checker.ir.values import (
     describe,
     is_none,
     same,
-    scalar_type,
 )
 from checker.language.errors import ModelError
 from checker.language.shapes import BoolShape, Domain, IntShape, MapShape, RecordShape, Shape
@@ -129,7 +128,7 @@ class Arrival:
         self._locals: list[Place] = []
 
     def add(self, address: Address, binding: Binding | None, declared: Shape | None) -> None:
-        if isinstance(declared, IntShape) and binding is not None and scalar_type(binding) is int:
+        if isinstance(declared, IntShape):
             self.kept[address], self.tokens[address] = Held(declared, False, ()), object()
         elif isinstance(binding, Value):
             self.kept[address] = self._of(address, binding)
@@ -192,7 +191,7 @@ def _merged(old: Kept, new: Kept) -> Kept:
         return old if isinstance(old, Unusable) else new
     if isinstance(old, Constant) and isinstance(new, Constant) and same(old.value, new.value):
         return old
-    if isinstance(old, Held) and not old.examples:
+    if isinstance(old, Held) and (not old.examples or old == new):
         return old
     if isinstance(old, Constant | Held) and isinstance(new, Constant | Held):
         known, added = ((kept.value,) if isinstance(kept, Constant) else kept.examples for kept in (old, new))

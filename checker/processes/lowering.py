@@ -27,6 +27,7 @@ from checker.ir.values import (
     as_scalar,
     describe,
     is_none,
+    scalar_type,
     wrap,
 )
 from checker.language.annotations import shape_of
@@ -254,8 +255,9 @@ class Lowering:
         arrival = Arrival(self.builder, self.state, members)
         for depth, (stop, names) in enumerate(zip(stops, frames, strict=True)):
             for name in stop.kept:
-                is_own = name not in self.plan.members or depth > 0
-                arrival.add((depth, name), names.get(name), _range_of(stop, name) if is_own else None)
+                held, is_own = names.get(name), name not in self.plan.members or depth > 0
+                is_integer = held is not None and scalar_type(held) is int
+                arrival.add((depth, name), held, _range_of(stop, name) if is_own and is_integer else None)
         return arrival
 
     def _slot(self, layout: Layout, address: Address, kept: Held | Copied) -> Place:

@@ -7,6 +7,7 @@ import ast
 import inspect
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from types import CellType, FunctionType
@@ -146,10 +147,8 @@ class Resumable:
         for node in ast.walk(self._definition):
             match node:
                 case ast.arg(known, ast.expr() as hint) | ast.AnnAssign(ast.Name(known), hint) if known == name:
-                    try:
+                    with suppress(NameError, AttributeError, TypeError):
                         return self._constant(hint)
-                    except (NameError, AttributeError, TypeError):
-                        return None
         return None
 
     def _read(self, node: ast.stmt) -> tuple[Step | None, str, ast.Call | None]:

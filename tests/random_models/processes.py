@@ -5,6 +5,7 @@ The two differ only where a line is written «for the spec¦for the twin»: in t
 
 import random
 import re
+from contextlib import contextmanager
 
 from random_models.writer import indented, joined
 
@@ -166,6 +167,14 @@ class Body:
         self.values = outer
         return lines
 
+    @contextmanager
+    def keeping_pointers(self):
+        """A loop in order cannot carry a pointer or a tuple from turn to turn."""
+        effects = self.effects
+        self.effects = [line for line in effects if line[:3] not in ("p =", "q =", "t =")]
+        yield
+        self.effects = effects
+
     def inner(self, depth, in_loop, **given):
         return indented(self.block(depth, in_loop, **given))
 
@@ -209,7 +218,8 @@ class Body:
         return [f"match {subject}:", *indented(cases)]
 
     def deferring(self, depth, in_loop):
-        final = self.pick([self.effect, self.effect, self.pause])(0, False)
+        with self.keeping_pointers():
+            final = self.pick([self.effect, self.effect, self.pause])(0, False)
         # A generator also runs it when it is dropped, or when its step turns out not to be taken.
         final = ["if «True¦not exception()»:", *indented(final)]
         return ["try:", *self.inner(depth, in_loop), "finally:", *indented(final)]
@@ -230,14 +240,8 @@ class Body:
             return [*head, *indented(pause * self.writer.chance(0.7)), *self.inner(depth, True)]
         if self.writer.chance(0.4):
             source = self.pick(["Node", "w.seen", "s" if "s" in self.names else "Node"])
-            # The lowering carries no pointer or tuple from turn to turn.
-            effects, self.effects = (
-                self.effects,
-                [line for line in self.effects if line[:3] not in ("p =", "q =", "t =")],
-            )
-            lines = [f"for {name} in in_order({source}):", *indented(pause), *self.inner(depth, True, node=name)]
-            self.effects = effects
-            return lines
+            with self.keeping_pointers():
+                return [f"for {name} in in_order({source}):", *indented(pause), *self.inner(depth, True, node=name)]
         kind, source, target = self.pick(
             [
                 *[("node", source, name) for source in ("Node", "w.seen", "s" if "s" in self.names else "w.cells")],
