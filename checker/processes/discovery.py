@@ -1,6 +1,6 @@
 """Finds where a process can pause and what it keeps there, by lowering each of its steps until nothing new turns up."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from checker.ir import places, sets
@@ -25,7 +25,20 @@ class Probe(Lowering):
         super().__init__(builder, plan, state, None)
         self.reached: list[Point] = []
         self.choices: dict[str, tuple[ScalarShape, Value]] = {}
+        # The choices that every path makes.
+        self.certain: set[str] = set()
         self.has_asked = False
+        self.block: Block = []
+
+    def lower(self, point: Point | None) -> None:
+        builder = self.builder
+        with builder.inside(self.block):
+            if point:
+                self.resume(point, Move(""), ())
+            else:
+                self.begin([any_value(builder, shape) for shape in self.plan.given.values()])
+            values = {name: value for name, (_, value) in self.choices.items() if isinstance(value, Scalar)}
+            self.certain = {name for name, value in values.items() if value.expr in builder.not_none}
 
     def _members(self) -> list[Value]:
         return [any_value(self.builder, shape) for shape in self.plan.members.values()]
@@ -77,40 +90,12 @@ def _either(name: str, one: ScalarShape, other: ScalarShape) -> ScalarShape:
 
 def discover(plan: Plan, shape: RecordShape) -> None:
     state = Place(shape, places.allocate(shape, shape.zero(), Storage.STATE))
-
-    def probe(lower: Callable[[Probe], None], expects_none: bool = False) -> tuple[Probe, Block, set[str]]:
-        builder = Builder(pure=False, sees_transients=True, expects_none=expects_none)
-        block: Block = []
-        certain: set[str] = set()
-        try:
-            with builder.inside(block):
-                found = Probe(builder, plan, state)
-                lower(found)
-                known = builder.not_none
-                certain = {n for n, (_, v) in found.choices.items() if isinstance(v, Scalar) and v.expr in known}
-        except sets.NoneFound:
-            pending.extend(found.reached)
-            return probe(lower, expects_none=True)
-        except ModelError as error:
-            raise error._at(site_of(plan.function)) from None
-        return found, block, certain
-
-    def begin(found: Probe) -> None:
-        found.begin([any_value(found.builder, shape) for shape in plan.given.values()])
-
-    pending: list[Point] = []
-    plan.is_eager = True
-    first, block, _ = probe(begin)
-    if first.choices or first.has_asked or len(plan.points) != 1 or not all(map(_touches_nothing, walk(block))):
-        plan.is_eager, plan.points = False, {}
-        first = probe(begin)[0]
-    pending = list(first.reached)
-    choices: dict[Point, tuple[Probe, set[str]]] = {}
+    pending = _first_points(plan, state)
+    probes: dict[Point, Probe] = {}
     while pending:
         point = pending.pop(0)
-        found, _, certain = probe(lambda found: found.resume(point, Move(""), ()))  # noqa: B023
-        choices[point] = found, certain
-        pending = list(dict.fromkeys([*pending, *found.reached]))
+        probes[point] = _probed(plan, state, point)
+        pending = list(dict.fromkeys([*pending, *probes[point].reached]))
         if len(plan.points) > MAX_POINTS:
             problem = f"{plan.name} has more than {MAX_POINTS:,} places to pause, counting each way to call them"
             raise ModelError(problem, "Split it, or take out some pauses.", site_of(plan.function))
@@ -118,7 +103,31 @@ def discover(plan: Plan, shape: RecordShape) -> None:
         move = plan.moves.setdefault(plan.move_name(point), Move(plan.move_name(point)))
         move.points += (point,)
     for move in plan.moves.values():
-        _name_choices(move, [choices[point] for point in move.points])
+        _name_choices(move, [probes[point] for point in move.points])
+
+
+def _first_points(plan: Plan, state: Place) -> list[Point]:
+    """Also decides whether the code before them is a step."""
+    plan.is_eager = True
+    first = _probed(plan, state, None)
+    if first.choices or first.has_asked or len(plan.points) != 1 or not all(map(_touches_nothing, walk(first.block))):
+        plan.is_eager, plan.points = False, {}
+        first = _probed(plan, state, None)
+    return first.reached
+
+
+def _probed(plan: Plan, state: Place, point: Point | None, expects_none: bool = False) -> Probe:
+    """The step from this pause, or else the start."""
+    probe = Probe(Builder(pure=False, sees_transients=True, expects_none=expects_none), plan, state)
+    try:
+        probe.lower(point)
+    except sets.NoneFound:
+        again = _probed(plan, state, point, expects_none=True)
+        again.reached += probe.reached
+        return again
+    except ModelError as error:
+        raise error._at(site_of(plan.function)) from None
+    return probe
 
 
 def _touches_nothing(statement: object) -> bool:
@@ -128,15 +137,15 @@ def _touches_nothing(statement: object) -> bool:
     return isinstance(statement, Scope | Exit | Declare) or (var is not None and var.storage is Storage.LOCAL)
 
 
-def _name_choices(move: Move, probes: Sequence[tuple[Probe, set[str]]]) -> None:
+def _name_choices(move: Move, probes: Sequence[Probe]) -> None:
     """A member of a sort that some path does not choose is None there, since no member is special."""
-    for name in dict.fromkeys(name for found, _ in probes for name in found.choices):
-        first, *others = (found.choices[name][0] for found, _ in probes if name in found.choices)
+    for name in dict.fromkeys(name for found in probes for name in found.choices):
+        first, *others = (found.choices[name][0] for found in probes if name in found.choices)
         for other in others:
             try:
                 first = _either(name, first, other)
             except ModelError as error:
                 raise error._at(move.points[0].own_stop.site) from None
         if isinstance(first, ChoiceShape) and first.domain.is_sort:
-            first = replace(first, optional=not all(name in certain for _, certain in probes))
+            first = replace(first, optional=not all(name in found.certain for found in probes))
         move.choices[name] = first

@@ -53,22 +53,8 @@ def _expanded(processes: Sequence[Declared], declared: Definition) -> Definition
     if FIELD in shape.fields:
         raise ModelError(f"{shape} has a field {FIELD}, which is where its processes go", "Rename it.", declared.site)
     plans = [_plan(process, declared, shape) for process in processes]
-    steps = {plan: dict(_steps(plan, plans, declared, shape)) for plan in plans}
-    uses = Counter([*(name for names in steps.values() for name in names), *_plain(declared, processes)])
-    actions: dict[str, Action] = {}
-    # What `on` can name: a process, or a step of any.
-    named: dict[object, list[Function]] = {}
-    lanes = dict(declared.lanes)
-    for name, action in declared.actions.items():
-        plan = next((plan for plan in plans if plan.declared.action is action), None)
-        actions |= {} if plan else {name: action}
-        for step, stop in steps[plan].items() if plan else ():
-            assert plan is not None
-            known = _action(step if uses[step] == 1 else f"{plan.name}.{step}", plan, plan.moves.get(step), stop)
-            actions[known.name] = known
-            lanes.setdefault(known.name, lanes.get(plan.name, plan.name))
-            for key in (plan.function, step):
-                named.setdefault(key, []).append(known.function)
+    actions, named = _actions(plans, declared, shape)
+    lanes = {name: declared.lanes.get(known.process, known.process) for name, known in actions.items() if known.process}
 
     def steps_of(on: Any, site: Site | None) -> list[Any]:
         key = on.name if isinstance(on, Step) else on
@@ -89,7 +75,7 @@ def _expanded(processes: Sequence[Declared], declared: Definition) -> Definition
         state=state,
         setups=(_function("start_processes", {}, seats.start_all, lambda _: [roots]), *declared.setups),
         actions=actions,
-        lanes=lanes,
+        lanes={**lanes, **declared.lanes},
         properties={name: resolved(known) for name, known in declared.properties.items()},
         signatures=tuple(
             replace(known, on=tuple(step for on in known.on for step in steps_of(on, site_of(known.predicate))))
@@ -100,8 +86,25 @@ def _expanded(processes: Sequence[Declared], declared: Definition) -> Definition
     )
 
 
-def _plain(declared: Definition, processes: Sequence[Declared]) -> set[str]:
-    return declared.actions.keys() - {process.action.name for process in processes}
+def _actions(
+    plans: Sequence[Plan], declared: Definition, shape: RecordShape
+) -> tuple[dict[str, Action], dict[object, list[Function]]]:
+    """With each process's steps in its place. Also what `on` can name: a process, or a step of any."""
+    by_name = {plan.name: plan for plan in plans}
+    steps = {plan.name: dict(_steps(plan, plans, declared, shape)) for plan in plans}
+    uses = Counter(step for name in declared.actions for step in steps.get(name, [name]))
+    actions: dict[str, Action] = {}
+    named: dict[object, list[Function]] = {}
+    for name, action in declared.actions.items():
+        if (plan := by_name.get(name)) is None:
+            actions[name] = action
+            continue
+        for step, stop in steps[name].items():
+            known = _action(step if uses[step] == 1 else f"{name}.{step}", plan, plan.moves.get(step), stop)
+            actions[known.name] = known
+            for key in (plan.function, step):
+                named.setdefault(key, []).append(known.function)
+    return actions, named
 
 
 def _plan(process: Declared, declared: Definition, shape: RecordShape) -> Plan:
@@ -175,9 +178,25 @@ def _hint(plan: Plan) -> Any:
         values[f"P{number}"] = point.label + f" ({labels[point.label]})" * (labels[point.label] > 1)
     make_enum: Any = Enum
     pauses = make_enum(f"{plan.name}_pause", values)
-    slots: dict[str, Shape] = {}
     for point, code in zip(plan.points.values(), pauses, strict=True):
         point.code = code
+    most = plan.declared.at_most
+    if plan.is_crowd:
+        count = _shaped(IntShape(f"at_most of {plan.name}", 0, most))
+        hint = _record(plan.name, seats.Crowd, {"at": GenericAlias(dict, (pauses, count))})
+    else:
+        slots = {name: _shaped(shape) for name, shape in _slots(plan).items()}
+        hint = _record(plan.name, seats.Seat, {"at": pauses | None, **slots})
+    keys = [hints_of(plan.function)[name] for name in plan.members]
+    for key in reversed([*keys, *[Annotated[int, Range(0, most - 1)]] * plan.has_copies]):
+        hint = GenericAlias(dict, (key, hint))
+    return hint
+
+
+def _slots(plan: Plan) -> dict[str, Shape]:
+    """Gives each kept local a field. Pauses share one that has the same name and type."""
+    slots: dict[str, Shape] = {}
+    for point in plan.points.values():
         for address, kept in point.layout.stored():
             base = "_".join([address[1].strip("_"), *(str(position) for position in address[2:] if position)])
             names = (base + f"_{number}" * (number > 1) for number in range(1, len(slots) + 3))
@@ -185,16 +204,7 @@ def _hint(plan: Plan) -> Any:
             shape = replace(kept.shape, name=base) if isinstance(kept.shape, IntShape) else kept.shape
             name = next(name for name in names if name not in taken and slots.get(name, shape) == shape)
             point.layout.slots[address], slots[name] = name, shape
-    most = plan.declared.at_most
-    if plan.is_crowd:
-        count = _shaped(IntShape(f"at_most of {plan.name}", 0, most))
-        hint = _record(plan.name, seats.Crowd, {"at": GenericAlias(dict, (pauses, count))})
-    else:
-        hint = _record(plan.name, seats.Seat, {"at": pauses | None, **{n: _shaped(s) for n, s in slots.items()}})
-    keys = [hints_of(plan.function)[name] for name in plan.members]
-    for key in reversed([*keys, *[Annotated[int, Range(0, most - 1)]] * plan.has_copies]):
-        hint = GenericAlias(dict, (key, hint))
-    return hint
+    return slots
 
 
 def _shaped(shape: Shape) -> Any:
