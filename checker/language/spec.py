@@ -224,7 +224,8 @@ class Spec(Amendable):
         check_type(name, str, "the name of a lane")
         for action in actions:
             self._check_action(action, f"what is given to the lane {name}")
-        self._amend(lanes={**self._definition.lanes, **{action.__name__: name for action in actions}})
+        names = (action if isinstance(action, str) else action.__name__ for action in actions)
+        self._amend(lanes={**self._definition.lanes, **dict.fromkeys(names, name)})
 
     def action(
         self,

@@ -66,6 +66,9 @@ def _expanded(processes: Sequence[Declared], declared: Definition) -> Definition
     def resolved(known: Property) -> Property:
         return replace(known, clauses=tuple(replace(c, on=on) for c in known.clauses for on in steps_of(c.on, c.site)))
 
+    for key, lane in declared.lanes.items():
+        if key not in declared.actions or key in named:
+            lanes |= {step.__name__: lane for step in steps_of(key, declared.site)}
     crew = _record("Goroutines", Record, {plan.name: _hint(plan) for plan in plans if plan.points})
     state = _record(declared.state.__name__, declared.state, {FIELD: crew})
     state._plans = {plan.function: plan for plan in plans}
@@ -75,7 +78,7 @@ def _expanded(processes: Sequence[Declared], declared: Definition) -> Definition
         state=state,
         setups=(_function("start_processes", {}, seats.start_all, lambda _: [roots]), *declared.setups),
         actions=actions,
-        lanes={**lanes, **declared.lanes},
+        lanes={**declared.lanes, **lanes},
         properties={name: resolved(known) for name, known in declared.properties.items()},
         signatures=tuple(
             replace(known, on=tuple(step for on in known.on for step in steps_of(on, site_of(known.predicate))))

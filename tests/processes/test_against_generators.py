@@ -18,13 +18,13 @@ def compare(folder, seed):
     return system
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", [0, 1, 2, 21])
 def test_a_random_process_does_what_its_generator_does(tmp_path, seed):
     compare(tmp_path, seed)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(5, 100))
+@pytest.mark.parametrize("seed", range(100))
 def test_many_more_do(tmp_path, seed):
     compare(tmp_path, seed)
 
@@ -45,7 +45,7 @@ def skips_the_pause_of_a_turn(monkeypatch):
     monkeypatch.setattr(resumable.Resumable, "_turn", turn)
 
 
-@pytest.mark.parametrize(("fault", "seed"), [(keeps_the_first_value, 0), (skips_the_pause_of_a_turn, 4)])
+@pytest.mark.parametrize(("fault", "seed"), [(keeps_the_first_value, 0), (skips_the_pause_of_a_turn, 21)])
 def test_a_fault_in_the_cutting_is_found(tmp_path, monkeypatch, fault, seed):
     fault(monkeypatch)
     with pytest.raises(Difference):

@@ -132,9 +132,11 @@ def test_the_list_has_processes_and_steps(cli, placing):
     assert "processes:\n    place " in listed and "add    internal; strongly fair; a step of place" in listed
 
 
-def test_the_report_has_a_lane_for_each_process(cli, placing, tmp_path):
+def test_the_report_has_a_lane_for_each_process(cli, tmp_path):
+    placing = write_spec(tmp_path, PLACING + 'spec.lane("adder", "add")')
     cli("report", "--spec", placing, *EXPLORE, "--out", tmp_path / "report")
-    assert '"lanes":["place"]' in (tmp_path / "report" / "index.html").read_text().replace(" ", "")
+    page = (tmp_path / "report" / "index.html").read_text().replace(" ", "")
+    assert '"lanes":["place"]' in page and '"lanes":["adder"]' in page
 
 
 def test_a_signature_can_be_on_a_step(cli, tmp_path):
