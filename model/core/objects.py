@@ -1,0 +1,170 @@
+"""The objects of one partition, in pkg/scheduler and pkg/scheduler/objects. Every ask is one unit of one resource."""
+
+from enum import Enum
+from typing import Annotated, ClassVar
+
+from checker import Range, Record, Sort
+from checker.process import Mutex
+from model.kubernetes import Node
+
+
+class Ask(Sort, size="asks"):
+    """An allocation key. An ask and its allocation are one object. Asks arrive in the order of their names."""
+
+
+class App(Sort, size="apps"):
+    """An application's id."""
+
+
+class Queue(Enum):
+    """The tree: root.parent.a and root.parent.b."""
+
+    A = "a"
+    B = "b"
+    PARENT = "parent"
+    ROOT = "root"
+
+    @property
+    def is_leaf(self) -> bool:
+        return self is Queue.A or self is Queue.B
+
+    def is_within(self, other: "Queue") -> bool:
+        return self is other or other is Queue.ROOT or (other is Queue.PARENT and self.is_leaf)
+
+
+class Priority(Enum):
+    HIGH = "high"
+    LOW = "low"
+
+
+class AppState(Enum):
+    NEW = "New"
+    RUNNING = "Running"  # or Accepted
+    COMPLETING = "Completing"
+    COMPLETED = "Completed"
+
+
+Total = Annotated[int, Range(-4, 11)]
+Amount = Annotated[int, Range(0, 7)]
+# The count can grow without end, so the model stops counting here.
+MANY = 3
+
+
+class Allocation(Record):
+    app: App | None  # None until the shim has sent it
+    priority: Priority = Priority.LOW
+    may_preempt: bool  # allowPreemptOther
+    required_node: Node | None
+    allocated: bool
+    node: Node | None  # nodeID
+    preempted: bool
+    released: bool
+    triggered: bool  # preemptionTriggered
+    is_old: bool  # by twice reservationWaitTimeout
+
+
+class Application(Record):
+    # sync.RWMutex in Go. No reader pauses, so only a writer holds it from one step to the next.
+    lock: Mutex
+    state: AppState
+    leaf: Queue
+    queue: Queue | None  # the link, which a terminated application loses
+    requests: set[Ask]
+    recovered: set[Ask]  # in requests, and not in sortedRequests
+    allocations: set[Ask]
+    reservations: dict[Ask, Node | None]
+    old_reservations: set[Ask]
+    pending: Total
+    allocated: Total
+
+
+class NodeInfo(Record):
+    capacity: Amount
+    schedulable: bool
+    allocations: set[Ask]
+    reservations: set[Ask]
+    allocated: Total
+    occupied: Amount
+    available: Total
+
+
+class QueueInfo(Record):
+    has_max: bool
+    max: Amount
+    guaranteed: Amount  # 0 is none
+    applications: set[App]
+    reserved_apps: dict[App, Amount]  # 0 is no entry
+    pending: Total
+    allocated: Total
+    preempting: Total
+    # Quota preemption. Time is in ticks, counted from now.
+    delay: Annotated[int, Range(0, 3)]
+    is_armed: bool  # quotaPreemptionStartTime is set
+    starts_in: Annotated[int, Range(-4, 3)]
+    is_running: bool
+
+
+class UserTracker(Record):
+    """In pkg/scheduler/ugm. There is one user."""
+
+    exists: bool
+    applications: set[App]
+    usage: Total
+
+
+class Partition(Record):
+    applications: set[App]
+    mapped: set[App]  # appQueueMapping
+    nodes: set[Node]
+    reservations: Annotated[int, Range(-MANY, MANY)]
+
+
+class Shim(Record):
+    """What the core has told the resource manager, and what that has yet to answer."""
+
+    announced: set[Ask]
+    asked_to_release: set[Ask]
+    owes_preempted: set[Ask]
+    owes_timeout: set[Ask]
+
+
+class History(Record):
+    """Only properties read this."""
+
+    charged_on: dict[Ask, Node | None]
+    misplaced: set[Ask]  # announced twice, or with another node
+    released_twice: set[Ask]
+    is_forced: bool  # something was added without a look at the limits
+    below_guarantee: bool
+    beyond_excess: bool
+    waited: dict[Queue, Annotated[int, Range(0, 3)]]
+    started_early: bool
+    disturbed: set[Queue]  # its usage fell or its maximum changed during its run
+    unenforced: set[Queue]  # its maximum fell during its run, and it has had no start time since
+    has_panicked: bool
+
+
+class Core(Record):
+    """A spec sets the constants."""
+
+    # Whether an ask that finds no node is old enough to reserve one, and to preempt.
+    RESERVES: ClassVar[bool] = True
+    # Whether the user's usage is followed, and other goroutines can run between reading the headroom and the pick.
+    ACCOUNTS: ClassVar[bool] = False
+
+    partition: Partition
+    asks: dict[Ask, Allocation]
+    apps: dict[App, Application]
+    nodes: dict[Node, NodeInfo]
+    queues: dict[Queue, QueueInfo]
+    user: UserTracker
+    shim: Shim
+    history: History
+    unseen_nodes: set[Node]  # those that have yet to join
+    # The events that the environment has used.
+    events: Annotated[int, Range(0, "events", blocks=True)]
+
+    def owner(self, ask: Ask) -> App:
+        app = self.asks[ask].app
+        assert app is not None
+        return app

@@ -1,0 +1,192 @@
+"""The scheduler's passes over the queues and an application, up to where it drops the application's lock.
+
+Go's sort policies are left out: queues and applications are tried in the order of their names, and any node that fits.
+"""
+
+from checker import note
+from checker.process import Returning, Step, choose, in_order
+from model.core import application as applications
+from model.core import fixes, preemptor, queue, required_node, reservation, users
+from model.core import node as nodes
+from model.core.locking import lock
+from model.core.objects import App, Ask, Core, Priority, Queue
+from model.core.results import Kind, Result
+from model.kubernetes import Node
+
+LOCK_APPLICATION = Step(
+    "try_application",
+    "The scheduler locks an application, with the headroom that it read.",
+    go="Application.tryAllocate",
+)
+ADD_TO_NODE = Step("add_to_node", "The scheduler charges the node that it has picked.", go="Node.TryAddAllocation")
+
+
+def queue_try_allocate(core: Core) -> Returning[Result | None]:
+    """Queue.TryAllocate."""
+    for leaf in in_order(Queue):
+        if leaf.is_leaf and core.queues[leaf].pending > 0:
+            headroom = queue.headroom(core, leaf)
+            for app in in_order({app for app in core.queues[leaf].applications if core.apps[app].pending > 0}):
+                result = yield from try_allocate(core, app, headroom >= 1)
+                if result is not None:
+                    return result
+    return None
+
+
+def try_allocate(core: Core, app: App, has_headroom: bool) -> Returning[Result | None]:
+    """Application.tryAllocate."""
+    application = core.apps[app]
+    if core.ACCOUNTS and has_headroom:
+        yield LOCK_APPLICATION
+    yield from lock(application)
+    try:
+        waiting = {ask for ask in application.requests - application.recovered if not core.asks[ask].allocated}
+        if application.requests - application.recovered:
+            users.ensure_tracker(core)
+        for priority in in_order(Priority):
+            for ask in in_order({ask for ask in waiting if core.asks[ask].priority is priority}):
+                required = core.asks[ask].required_node
+                if has_headroom and required is not None:
+                    if not fixes.YUNIKORN_2976 and is_given_up(core, required):
+                        return None
+                    result = yield from try_required_node(core, app, ask, required)
+                    if result is not None:
+                        return result
+                    continue
+                if has_headroom:
+                    result = yield from try_nodes(core, app, ask)
+                    if result is not None:
+                        return result
+                if core.RESERVES:
+                    result = yield from preemptor.try_preemption(core, app, ask, has_headroom)
+                    if result is not None:
+                        return result
+        return None
+    finally:
+        application.lock.unlock()
+
+
+def is_given_up(core: Core, node: Node) -> bool:
+    reservations = core.nodes[node].reservations
+    return node not in core.partition.nodes or any(core.asks[ask].required_node is not None for ask in reservations)
+
+
+def try_required_node(core: Core, app: App, ask: Ask, node: Node) -> Returning[Result | None]:
+    """Application.tryRequiredNode."""
+    if node not in core.partition.nodes:
+        return None
+    cancelled = yield from cancel_reservations(core, app, node)
+    if not fixes.YUNIKORN_2976:
+        cancelled = 0
+    is_reserved = core.apps[app].reservations[ask] is not None
+    if (yield from try_node(core, app, ask, node)):
+        return Result(Kind.ALLOCATED_RESERVED if is_reserved else Kind.ALLOCATED, ask, node, cancelled=cancelled)
+    return None if is_reserved else Result(Kind.RESERVED, ask, node, cancelled=cancelled)
+
+
+def cancel_reservations(core: Core, app: App, node: Node) -> Returning[int]:
+    """Application.cancelReservations. A node has at most one reservation that requires no node."""
+    for other in in_order(core.nodes[node].reservations):
+        if core.asks[other].required_node is None:
+            if core.owner(other) is app:
+                return reservation.cancel_own(core, app, other)
+            return (yield from reservation.cancel(core, other))
+    return 0
+
+
+def open_nodes(core: Core) -> set[Node]:
+    """What the iterator of unreserved nodes gives, without those that are drained."""
+    return {node for node in core.partition.nodes if core.nodes[node].schedulable and not core.nodes[node].reservations}
+
+
+def try_nodes(core: Core, app: App, ask: Ask) -> Returning[Result | None]:
+    """Application.tryNodes."""
+    reserved, candidates = core.apps[app].reservations[ask], open_nodes(core)
+    with_room = {node for node in candidates if nodes.pre_allocate_check(core.nodes[node], ask)}
+    if with_room:
+        node = choose(with_room)
+        if (yield from try_node(core, app, ask, node)):
+            return Result(Kind.ALLOCATED if reserved is None else Kind.ALLOCATED_RESERVED, ask, node, reserved)
+    elif core.RESERVES and reserved is None and candidates:
+        node = choose(candidates)
+        note(f"no node has room for {ask}, so it is to reserve {node}")
+        return Result(Kind.RESERVED, ask, node)
+    return None
+
+
+def try_node(core: Core, app: App, ask: Ask, node: Node) -> Returning[bool]:
+    """Application.tryNode."""
+    if not nodes.pre_allocate_check(core.nodes[node], ask):
+        return False
+    note(f"it picks {node} for {ask}")
+    yield ADD_TO_NODE
+    if not nodes.add_allocation(core.nodes[node], ask, force=False):
+        return False
+    if not queue.try_inc_allocated(core, core.apps[app].leaf):
+        note("the queue has no headroom any more, which is logged at the level DPanic")
+        nodes.remove_allocation(core.nodes[node], ask)
+        return False
+    note(f"{ask} is charged to {node}, the queue and {app}")
+    core.history.charged_on[ask] = node
+    if fixes.NODE_SET_IN_PICK:
+        core.asks[ask].node = node
+    applications.allocate_ask(core, app, ask)
+    applications.add_allocation_internal(core, app, ask)
+    return True
+
+
+def queue_try_reserved_allocate(core: Core) -> Returning[Result | None]:
+    """Queue.TryReservedAllocate."""
+    for leaf in in_order(Queue):
+        if leaf.is_leaf and core.queues[leaf].pending > 0:
+            headroom = queue.headroom(core, leaf)
+            for app in in_order({app for app in App if core.queues[leaf].reserved_apps[app] > 0}):
+                if app not in core.queues[leaf].applications:
+                    break
+                result = yield from try_reserved_allocate(core, app, headroom >= 1)
+                if result is not None:
+                    return result
+    return None
+
+
+def try_reserved_allocate(core: Core, app: App, has_headroom: bool) -> Returning[Result | None]:
+    """Application.tryReservedAllocate."""
+    application = core.apps[app]
+    yield from lock(application)
+    try:
+        for ask in in_order(Ask):
+            node = application.reservations[ask]
+            if node is None:
+                continue
+            if ask not in application.requests or core.asks[ask].allocated:
+                note(f"the reservation of {ask} on {node} is of no use")
+                return Result(Kind.UNRESERVED, ask, node)
+            if not has_headroom:
+                if fixes.YUNIKORN_3219 and ask in application.old_reservations:
+                    reservation.cancel_own(core, app, ask)
+                continue
+            allocation = core.asks[ask]
+            if allocation.required_node is not None and core.nodes[node].available < 1 and not allocation.triggered:
+                yield from required_node.try_preemption(core, app, ask, node)
+                continue
+            if (yield from try_node(core, app, ask, node)):
+                return Result(Kind.ALLOCATED_RESERVED, ask, node)
+        for ask in in_order(Ask):
+            reserved = application.reservations[ask]
+            if reserved is not None and core.asks[ask].required_node is None and has_headroom:
+                result = yield from try_nodes_no_reserve(core, app, ask, reserved)
+                if result is not None:
+                    return result
+        return None
+    finally:
+        application.lock.unlock()
+
+
+def try_nodes_no_reserve(core: Core, app: App, ask: Ask, reserved: Node) -> Returning[Result | None]:
+    """Application.tryNodesNoReserve."""
+    with_room = {node for node in open_nodes(core) if node is not reserved and core.nodes[node].available >= 1}
+    if with_room:
+        node = choose(with_room)
+        if (yield from try_node(core, app, ask, node)):
+            return Result(Kind.ALLOCATED_RESERVED, ask, node, reserved)
+    return None

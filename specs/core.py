@@ -1,0 +1,72 @@
+"""What the specs of the core have in common."""
+
+from pathlib import Path
+
+from checker import Change, Spec
+from model.core import environment, fixes, goroutines, partition, quota
+from model.core.objects import Core
+
+GO_TEMPLATES = Path(__file__).parent / "core_go"
+PAST_FIXES = [
+    fixes.YUNIKORN_3239,
+    fixes.YUNIKORN_1993,
+    fixes.YUNIKORN_3036,
+    fixes.YUNIKORN_3092,
+    fixes.YUNIKORN_3219,
+    fixes.YUNIKORN_2976,
+    fixes.YUNIKORN_3190,
+    fixes.YUNIKORN_3003,
+    fixes.YUNIKORN_2806,
+    fixes.YUNIKORN_3182,
+    fixes.YUNIKORN_3193,
+]
+REPAIRS = [
+    fixes.NODE_SET_IN_PICK,
+    fixes.DROP_ASK_FIRST,
+    fixes.COMMIT_UNDOES_PICK,
+    fixes.CREDIT_WITHOUT_NODE,
+    fixes.CREDIT_WHAT_IS_TAKEN,
+    fixes.RECHECK_EMPTY_TRACKER,
+    fixes.RECHECK_RESERVED_NODE,
+    fixes.COUNT_UNDER_LOCK,
+    fixes.COUNT_IN_QUEUES,
+    fixes.EVICT_OWN_RESERVATION,
+    fixes.CLEAR_TRIGGERED,
+    fixes.MARK_ONCE,
+    fixes.PREEMPT_UNDER_LOCK,
+    fixes.SEND_ONLY_MARKED,
+    fixes.NO_EXCESS_NO_RUN,
+    fixes.RECHECK_QUOTA,
+    fixes.REARM_QUOTA,
+]
+MASTER = [*PAST_FIXES, fixes.YUNIKORN_3245]
+REVISIONS: dict[str, list[Change]] = {"v1.9.0": PAST_FIXES, "master": MASTER, "fixed": [*MASTER, *REPAIRS]}
+ASSUMPTIONS = [
+    "every ask is one unit of one resource, and the shim's predicates accept every node",
+    "queues and applications are tried in the order of their names, and Go's maps are ranged over in one order",
+    "a change of a queue and its ancestors is one step",
+    "no key is used twice, and a node that is removed does not come back",
+]
+
+
+def new_spec(name: str, state: type[Core], summary: str, sizes: dict[str, int], assumptions: list[str]) -> Spec:
+    spec = Spec(
+        name,
+        state,
+        summary=summary,
+        sizes=sizes,
+        revisions=REVISIONS,
+        assumptions=[*ASSUMPTIONS, *assumptions],
+        matrix=[],
+        go_templates=GO_TEMPLATES,
+    )
+    spec.process(fair="strong")(goroutines.schedule)
+    spec.process(on_demand=True)(goroutines.handle_alloc_event)
+    spec.process(on_demand=True)(goroutines.handle_node_event)
+    spec.process(on_demand=True)(goroutines.handle_config_event)
+    spec.process(on_demand=True, each=["app"])(partition.move_terminated_app)
+    spec.process(on_demand=True, each=["name"])(quota.quota_run)
+    spec.environment(go="RMProxy.UpdateAllocation")(environment.release)
+    spec.environment(go="RMProxy.UpdateApplication")(environment.remove_application)
+    spec.environment(go="RMProxy.UpdateNode")(environment.remove_node)
+    return spec
