@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from checker.ir import places
 from checker.ir.nodes import Model, Storage, Tree, Var, code_of
@@ -12,6 +13,8 @@ from checker.language.unions import TAG, UnionShape
 from checker.language.value_sets import ValueSetShape, values_of
 
 Cell = tuple[Var, tuple[int, ...], int]
+# By a queue's length variable, and then by its index and its length. Most places of most queues are unused.
+_unused: WeakKeyDictionary[Var, dict[tuple[int, ...], list[Cell]]] = WeakKeyDictionary()
 
 
 def cells_of(model: Model, state: Record) -> Iterator[Cell]:
@@ -50,10 +53,18 @@ def _cells(shape: Shape, tree: Tree, value: Any, index: tuple[int, ...]) -> Iter
                 yield var, index, shape.code_of(value) if slot == TAG else codes.get(var, var.start)
     elif isinstance(shape, QueueShape):
         yield from _cells(shape.length, tree["length"], len(value), index)
-        empty = [shape.item.zero()] * (places.slots_of(shape) - len(value))
-        for position, item in enumerate([*value, *empty]):
+        for position, item in enumerate(value):
             yield from _cells(shape.item, tree["items"], item, (*index, position))
+        yield from _unused_cells(shape, tree, len(value), index)
     else:
         assert isinstance(shape, RecordShape | TupleShape)
         for name, field in shape.fields.items():
             yield from _cells(field, tree[name], getattr(value, name), index)
+
+
+def _unused_cells(shape: QueueShape, tree: Any, length: int, index: tuple[int, ...]) -> list[Cell]:
+    known, key = _unused.setdefault(tree["length"], {}), (*index, length)
+    if key not in known:
+        zero, positions = shape.item.zero(), range(length, places.slots_of(shape))
+        known[key] = [cell for at in positions for cell in _cells(shape.item, tree["items"], zero, (*index, at))]
+    return known[key]

@@ -23,18 +23,26 @@ def pod_informer(world: QueuedShim) -> Steps:
     while True:
         yield POD_EVENT, world.locks.context.lock()
         require(events)
-        match events.peek():
+        # Without this step, a bind that is retried for ever could starve the informer.
+        if waits_for_task(world):
+            pod = events.peek().pod
+            note(f"the handler takes the context's lock, and waits for the task of {pod}")
+            yield POD_EVENT
+            require(not waits_for_task(world))
+        event = events.pop()
+        match event:
             case PodChanged(pod, node_name, phase):
-                # Task.SetTaskPod. Without this step, a bind that is retried for ever could starve the informer.
-                if world.task_is_locked(pod):
-                    note(f"the handler takes the context's lock, and waits for the task of {pod}")
-                    yield POD_EVENT
-                    world.wait_for_task(pod)
                 note(f"{pod} is {phase.value}, with node {node_name or 'none'}")
             case PodDeleted(pod):
                 note(f"{pod} is deleted, with node none")
-        context.handle_pod(world, events.pop())
+        context.handle_pod(world, event)
         world.locks.context.unlock()
+
+
+def waits_for_task(world: QueuedShim) -> bool:
+    """Task.SetTaskPod takes the task's lock."""
+    event = world.queues.pod_events.peek()
+    return isinstance(event, PodChanged) and world.task_is_locked(event.pod)
 
 
 def node_informer(world: QueuedShim) -> Steps:
