@@ -13,7 +13,7 @@ from checker.ir.lower import lower
 from checker.ir.nodes import Branch
 from checker.language.definition import Action
 from checker.language.effects import BoundExceeded
-from checker.language.errors import UsageError
+from checker.language.errors import Site, UsageError
 from checker.language.records import Record
 from checker.language.starts import Start, in_random_order
 from checker.language.system import Step, System
@@ -67,7 +67,8 @@ class _Walker:
         self._system, self._chance, self._walk = system, chance, 0
         self._layout = first_layout(system)
         routines = lower(system).actions.values()
-        self.result = Walks(system, branches={branch for routine in routines for branch in routine.branches})
+        branches = {branch for routine in routines for branch in routine.branches}
+        self.result = Walks(system, branches={branch for branch in branches if not Site(branch.file, 0).is_library})
         self._tracer = _BranchTracer(self.result.branches)
         self._positions = {id(move): position for position, move in enumerate(system.moves)}
         # By the hash of a state: a bit for each move that has been taken from it. A collision only misleads the choice.
