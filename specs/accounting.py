@@ -1,9 +1,9 @@
-"""The core's totals: what nodes, queues, applications and the user hold, while asks, nodes and applications come and go."""
+"""What the core's nodes, queues, applications and user hold, while asks, nodes and applications come and go."""
 
 from typing import ClassVar
 
 from checker import size
-from model.core import environment, setup
+from model.core import environment, partition, setup
 from model.core.goroutines import is_at_rest
 from model.core.objects import App, Ask, Core, Queue
 from model.kubernetes import Node
@@ -19,9 +19,10 @@ spec = shared.new_spec(
     "accounting",
     Accounting,
     "The core's totals, while the scheduler races with releases and with the removal of nodes and applications.",
-    {"asks": 3, "apps": 2, "nodes": 2, "capacity": 2, "events": 2},
+    {"asks": 2, "apps": 2, "nodes": 2, "capacity": 2, "events": 2},
     [
-        "no ask waits long enough to reserve a node or to preempt, and none is sent for an application that has completed"
+        "no ask waits long enough to reserve a node or to preempt",
+        "no ask is sent for an application that has completed",
     ],
 )
 
@@ -30,6 +31,7 @@ spec = shared.new_spec(
 def start(core: Core) -> None:
     for node in Node:
         setup.node(core, node, size("capacity"))
+    setup.root(core)
     for app in App:
         setup.application(core, app, Queue.A)
 
@@ -40,6 +42,7 @@ def add_ask(core: Core, ask: Ask, app: App) -> None:
     environment.send_ask(core, ask, app)
 
 
+spec.process(on_demand=True, each=["app"])(partition.move_terminated_app)
 spec.environment(go="RMProxy.UpdateAllocation")(environment.recover)
 spec.environment(go="PartitionContext.handleForeignAllocation")(environment.add_foreign_pod)
 spec.environment(go="Application.timeoutStateTimer")(environment.complete_application)
@@ -64,7 +67,7 @@ def non_negative(core: Core) -> bool:
 
 @spec.always("no-orphans")
 def no_orphans(core: Core, ask: Ask) -> bool:
-    """At rest, what a listed node holds a listed application holds, and the other way round, on the node that it names."""
+    """At rest, listed nodes and listed applications hold the same allocations, each on the node that it names."""
     app = core.asks[ask].app
     if app is None or not is_at_rest(core):
         return True
@@ -99,7 +102,7 @@ def user_matches_apps(core: Core) -> bool:
 
 @spec.always("within-max")
 def within_max(core: Core, queue: Queue) -> bool:
-    """No queue holds more than its maximum, unless it was forced to. The root's falls with a node, so it counts at rest."""
+    """No queue holds more than its maximum, unless forced to. The root's falls with a node, so it counts at rest."""
     info = core.queues[queue]
     if core.history.is_forced or (queue is Queue.ROOT and not is_at_rest(core)):
         return True

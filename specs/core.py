@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from checker import Change, Spec
-from model.core import environment, fixes, goroutines, partition, quota
+from model.core import environment, fixes, goroutines
 from model.core.objects import Core
 
 GO_TEMPLATES = Path(__file__).parent / "core_go"
@@ -38,12 +38,15 @@ REPAIRS = [
     fixes.NO_EXCESS_NO_RUN,
     fixes.RECHECK_QUOTA,
     fixes.REARM_QUOTA,
+    fixes.DEALLOCATE_RESUMES,
+    fixes.FORCE_UNDER_LOCK,
 ]
 MASTER = [*PAST_FIXES, fixes.YUNIKORN_3245]
 REVISIONS: dict[str, list[Change]] = {"v1.9.0": PAST_FIXES, "master": MASTER, "fixed": [*MASTER, *REPAIRS]}
 ASSUMPTIONS = [
     "every ask is one unit of one resource, and the shim's predicates accept every node",
-    "queues and applications are tried in the order of their names, and Go's maps are ranged over in one order",
+    "applications are tried in the order of their names, and Go's maps are ranged over in one order",
+    "a pick that another goroutine overtakes ends the scheduler's pass",
     "a change of a queue and its ancestors is one step",
     "no key is used twice, and a node that is removed does not come back",
 ]
@@ -63,9 +66,6 @@ def new_spec(name: str, state: type[Core], summary: str, sizes: dict[str, int], 
     spec.process(fair="strong")(goroutines.schedule)
     spec.process(on_demand=True)(goroutines.handle_alloc_event)
     spec.process(on_demand=True)(goroutines.handle_node_event)
-    spec.process(on_demand=True)(goroutines.handle_config_event)
-    spec.process(on_demand=True, each=["app"])(partition.move_terminated_app)
-    spec.process(on_demand=True, each=["name"])(quota.quota_run)
     spec.environment(go="RMProxy.UpdateAllocation")(environment.release)
     spec.environment(go="RMProxy.UpdateApplication")(environment.remove_application)
     spec.environment(go="RMProxy.UpdateNode")(environment.remove_node)

@@ -2,7 +2,7 @@
 
 from checker import note
 from checker.process import Returning, Steps
-from model.core import queue, reservation, users
+from model.core import fixes, queue, reservation, users
 from model.core.locking import lock
 from model.core.objects import App, Application, AppState, Ask, Core
 
@@ -48,7 +48,7 @@ def remove_asks(core: Core, app: App, only: Ask | None) -> None:
     """Application.removeAsksInternal."""
     application = core.apps[app]
     for ask in Ask:
-        if only is None or ask is only:
+        if core.RESERVES and (only is None or ask is only):
             reservation.cancel_own(core, app, ask)
     if only is None:
         delta = application.pending
@@ -78,8 +78,12 @@ def deallocate_ask(core: Core, app: App, ask: Ask) -> Steps:
     """Application.DeallocateAsk."""
     application = core.apps[app]
     yield from lock(application)
-    if ask in application.requests and core.asks[ask].allocated:
+    if fixes.DEALLOCATE_RESUMES and application.state is AppState.COMPLETED:
+        note(f"{app} has completed")
+    elif ask in application.requests and core.asks[ask].allocated:
         note(f"{ask} is pending again")
+        if fixes.DEALLOCATE_RESUMES:
+            run(application)
         core.asks[ask].allocated = False
         application.pending += 1
         queue.add_pending(core, application.queue, 1)

@@ -56,3 +56,10 @@ RECHECK_QUOTA = Change(
     "recheck-quota", "proposed: quota preemption marks a victim only while the queue is over its maximum"
 )
 REARM_QUOTA = Change("rearm-quota", "proposed: a maximum that changes during a run gets a start time when the run ends")
+DEALLOCATE_RESUMES = Change(
+    "deallocate-resumes", "proposed: an ask that is pending again takes its application out of Completing"
+)
+FORCE_UNDER_LOCK = Change(
+    "force-under-lock",
+    "proposed: a bound pod is added under the application's lock, and taken back if its node has gone",
+)

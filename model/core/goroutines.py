@@ -1,21 +1,20 @@
 """The core's goroutines: pkg/scheduler/scheduler.go and context.go."""
 
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
-from checker import Range, require
+from checker import require
 from checker.process import Returning, Step, Steps, is_at, is_running
-from model.core import fixes, notify, partition, pick, quota
-from model.core.objects import Amount, App, Ask, Core, Queue
-from model.core.results import Result
+from model.core import fixes, notify, partition, pick
+from model.core.objects import App, Ask, Core, Queue
+from model.core.results import Kind, Result
 from model.kubernetes import Node
 
 CYCLE = Step("cycle", "The scheduler starts a cycle.", go="ClusterContext.schedule")
-ALLOC_EVENT = Step("alloc_event", "The allocation goroutine takes its event.", go="Scheduler.handleAllocEvent")
-NODE_EVENT = Step("node_event", "The node goroutine takes its event.", go="Scheduler.handleNodeEvent")
-APPLY_CONFIG = Step("apply_config", "The new maximum is applied.", go="Scheduler.handleInfraEvent")
-SET_PROPERTIES = Step("set_properties", "The queue's properties are applied.", go="Queue.UpdateQueueProperties")
-
-Delay = Annotated[int, Range(0, quota.LONGEST_DELAY)]
+ORDINARY_PASS = Step("ordinary_pass", "The scheduler goes on to the other asks.", go="PartitionContext.tryAllocate")
+ALLOC_EVENT = Step(
+    "alloc_event", "The allocation goroutine takes its event.", go="Scheduler.handleAllocEvent", rare=True
+)
+NODE_EVENT = Step("node_event", "The node goroutine takes its event.", go="Scheduler.handleNodeEvent", rare=True)
 
 
 class Release(NamedTuple):
@@ -46,17 +45,19 @@ def schedule(core: Core) -> Steps:
     """ClusterContext.schedule. There are no placeholders, so it has two passes."""
     while True:
         yield CYCLE
-        require(core.queues[Queue.ROOT].pending > 0 and not core.history.has_panicked)
+        root = core.queues[Queue.ROOT]
+        require(root.max > 0 and root.pending > 0 and not core.history.has_panicked)
         if core.RESERVES and core.partition.reservations != 0:
             result = yield from pick.queue_try_reserved_allocate(core)
             if (yield from commit(core, result)):
                 continue
+            yield ORDINARY_PASS
         result = yield from pick.queue_try_allocate(core)
         yield from commit(core, result)
 
 
 def commit(core: Core, result: Result | None) -> Returning[bool]:
-    if result is None:
+    if result is None or result.kind is Kind.FAILED:
         return False
     if not (yield from partition.allocate(core, result)):
         return False
@@ -87,25 +88,8 @@ def handle_node_event(core: Core, event: AddNode | RemoveNode) -> Steps:
             yield from partition.remove_node(core, node)
 
 
-def handle_config_event(core: Core, name: Queue, maximum: Amount, delay: Delay) -> Steps:
-    """Scheduler.handleInfraEvent, for a configuration that changes one queue."""
-    yield APPLY_CONFIG
-    info = core.queues[name]
-    had_max, old_max = info.has_max, info.max
-    info.has_max, info.max = True, maximum
-    if info.is_running:
-        core.history.disturbed.add(name)
-    yield SET_PROPERTIES
-    old_delay, info.delay = info.delay, delay
-    quota.set_preemption_time(core, name, had_max, old_max, old_delay)
-
-
 def is_handling(core: Core) -> bool:
-    return (
-        is_running(core, handle_alloc_event)
-        or is_running(core, handle_node_event)
-        or is_running(core, handle_config_event)
-    )
+    return is_running(core, handle_alloc_event) or is_running(core, handle_node_event)
 
 
 def is_free(core: Core, is_busy: bool) -> bool:
@@ -113,10 +97,17 @@ def is_free(core: Core, is_busy: bool) -> bool:
     return not core.history.has_panicked and not (is_busy if fixes.YUNIKORN_3239 else is_handling(core))
 
 
+def is_between_operations(core: Core) -> bool:
+    return is_at(core, schedule, CYCLE) and not is_handling(core) and not core.history.has_panicked
+
+
 def is_at_rest(core: Core) -> bool:
-    """No goroutine is inside an operation, and the shim has confirmed every release. The scheduler itself never stops."""
-    if is_handling(core) or is_running(core, partition.move_terminated_app) or is_running(core, quota.quota_run):
+    """No goroutine is inside an operation, and the shim has confirmed every release.
+
+    The scheduler itself never stops, so these specs cannot use `at_rest`.
+    """
+    if core.ACCOUNTS and is_running(core, partition.move_terminated_app):
         return False
-    if core.shim.owes_preempted or core.shim.owes_timeout or core.history.has_panicked:
+    if any(queue.is_running for queue in core.queues.values()):
         return False
-    return is_at(core, schedule, CYCLE)
+    return is_between_operations(core) and not core.shim.owes_preempted and not core.shim.owes_timeout

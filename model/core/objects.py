@@ -46,8 +46,6 @@ class AppState(Enum):
 
 Total = Annotated[int, Range(-4, 11)]
 Amount = Annotated[int, Range(0, 7)]
-# The count can grow without end, so the model stops counting here.
-MANY = 3
 
 
 class Allocation(Record):
@@ -60,7 +58,7 @@ class Allocation(Record):
     preempted: bool
     released: bool
     triggered: bool  # preemptionTriggered
-    is_old: bool  # by twice reservationWaitTimeout
+    is_old: bool  # by twice reservationWaitTimeout. Followed only for an ask whose reservation can be taken
 
 
 class Application(Record):
@@ -116,7 +114,7 @@ class Partition(Record):
     applications: set[App]
     mapped: set[App]  # appQueueMapping
     nodes: set[Node]
-    reservations: Annotated[int, Range(-MANY, MANY)]
+    reservations: Total
 
 
 class Shim(Record):
@@ -147,7 +145,7 @@ class History(Record):
 class Core(Record):
     """A spec sets the constants."""
 
-    # Whether an ask that finds no node is old enough to reserve one, and to preempt.
+    # Whether an ask that finds no node is old enough to reserve one, and to preempt, and announcements are followed.
     RESERVES: ClassVar[bool] = True
     # Whether the user's usage is followed, and other goroutines can run between reading the headroom and the pick.
     ACCOUNTS: ClassVar[bool] = False

@@ -3,15 +3,15 @@
 from checker import note
 from checker.process import Returning, Step, Steps, in_order
 from model.core import application as applications
-from model.core import fixes, queue, reservation
+from model.core import fixes, notify, queue, reservation
 from model.core import node as nodes
 from model.core.locking import lock
-from model.core.objects import App, Ask, Core, Queue
+from model.core.objects import App, AppState, Ask, Core, Queue
 from model.core.results import Kind, Result
 from model.kubernetes import Node
 
 COMMIT = Step("commit", "The scheduler looks up the application and the node again.", go="PartitionContext.allocate")
-UNDO_PICK = Step("undo_pick", "The scheduler takes the allocation back.", go="Application.RemoveAllocation")
+UNDO_PICK = Step("undo_pick", "The allocation is taken back.", go="Application.RemoveAllocation")
 DEALLOCATE = Step("deallocate", "The scheduler puts the ask back.", go="Application.DeallocateAsk")
 SET_NODE = Step("set_node", "The scheduler sets the allocation's node.", go="Allocation.SetBindTime")
 
@@ -50,6 +50,17 @@ def allocate(core: Core, result: Result) -> Returning[bool]:
             yield DEALLOCATE
             yield from applications.deallocate_ask(core, app, ask)
         return False
+    if core.RESERVES:
+        if not (yield from settle_reservation(core, app, result)):
+            return False
+    yield SET_NODE
+    core.asks[ask].node = node
+    return True
+
+
+def settle_reservation(core: Core, app: App, result: Result) -> Returning[bool]:
+    """The middle of PartitionContext.allocate. True if the result is an allocation."""
+    ask, node = result.ask, result.node
     reservation.count(core, -result.cancelled)
     if result.kind is Kind.RESERVED:
         yield from reservation.reserve(core, app, node, ask)
@@ -57,11 +68,7 @@ def allocate(core: Core, result: Result) -> Returning[bool]:
     if result.kind is not Kind.ALLOCATED:
         if (result.reserved_node or node) in core.partition.nodes:
             yield from reservation.un_reserve(core, app, ask)
-        if result.kind is Kind.UNRESERVED:
-            return False
-    yield SET_NODE
-    core.asks[ask].node = node
-    return True
+    return result.kind is not Kind.UNRESERVED
 
 
 def undo_pick(core: Core, app: App, ask: Ask, node: Node) -> Steps:
@@ -144,8 +151,9 @@ def remove_node(core: Core, node: Node) -> Steps:
     """PartitionContext.removeNode."""
     core.nodes[node].schedulable = False
     core.partition.nodes.discard(node)
-    for ask in in_order(core.nodes[node].reservations):
-        yield from reservation.un_reserve(core, core.owner(ask), ask)
+    if core.RESERVES:
+        for ask in in_order(core.nodes[node].reservations):
+            yield from reservation.un_reserve(core, core.owner(ask), ask)
     yield from remove_node_allocations(core, node)
     yield SET_ROOT_MAX
     core.queues[Queue.ROOT].max -= core.nodes[node].capacity
@@ -172,6 +180,8 @@ def force_allocation(core: Core, ask: Ask, node: Node) -> Returning[bool]:
     application = core.apps[app]
     if app not in core.partition.applications or node not in core.partition.nodes:
         return False
+    if fixes.FORCE_UNDER_LOCK:
+        return (yield from force_under_lock(core, app, ask, node))
     link = application.queue
     yield from lock(application)
     is_new = ask not in application.requests
@@ -190,9 +200,7 @@ def force_allocation(core: Core, ask: Ask, node: Node) -> Returning[bool]:
             note(f"the scheduler has allocated {ask} in the meantime")
             return False
     yield FORCE_CHARGE
-    core.history.is_forced, core.history.charged_on[ask] = True, node
-    queue.inc_allocated(core, link)
-    nodes.add_allocation(core.nodes[node], ask, force=True)
+    charge_by_force(core, link, ask, node)
     yield FORCE_ADD
     yield from lock(application)
     if is_new:
@@ -201,6 +209,34 @@ def force_allocation(core: Core, ask: Ask, node: Node) -> Returning[bool]:
     applications.add_allocation_internal(core, app, ask)
     application.lock.unlock()
     return True
+
+
+def force_under_lock(core: Core, app: App, ask: Ask, node: Node) -> Returning[bool]:
+    """What force-under-lock does: as a pick and its commit do."""
+    application = core.apps[app]
+    yield FORCE_ADD
+    yield from lock(application)
+    is_new = ask not in application.requests
+    is_added = application.state is not AppState.COMPLETED and (is_new or applications.allocate_ask(core, app, ask))
+    if is_added:
+        if is_new:
+            application.requests.add(ask)
+            application.recovered.add(ask)
+        core.asks[ask].allocated, core.asks[ask].node = True, node
+        charge_by_force(core, application.queue, ask, node)
+        applications.add_allocation_internal(core, app, ask)
+    application.lock.unlock()
+    if is_added and node not in core.partition.nodes:
+        yield from undo_pick(core, app, ask, node)
+        return False
+    return is_added
+
+
+def charge_by_force(core: Core, link: Queue | None, ask: Ask, node: Node) -> None:
+    core.history.is_forced = True
+    notify.charged(core, ask, node)
+    queue.inc_allocated(core, link)
+    nodes.add_allocation(core.nodes[node], ask, force=True)
 
 
 def move_terminated_app(core: Core, app: App) -> Steps:

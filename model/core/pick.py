@@ -1,14 +1,14 @@
 """The scheduler's passes over the queues and an application, up to where it drops the application's lock.
 
-Go's sort policies are left out: queues and applications are tried in the order of their names, and any node that fits.
+Go's sort policies are left out: applications are tried in the order of their names, and any node that fits.
 """
 
-from checker import note
+from checker import note, require
 from checker.process import Returning, Step, choose, in_order
 from model.core import application as applications
-from model.core import fixes, preemptor, queue, required_node, reservation, users
+from model.core import fixes, notify, preemptor, queue, required_node, reservation, users
 from model.core import node as nodes
-from model.core.locking import lock
+from model.core.locking import lock_for_pick
 from model.core.objects import App, Ask, Core, Priority, Queue
 from model.core.results import Kind, Result
 from model.kubernetes import Node
@@ -22,14 +22,14 @@ ADD_TO_NODE = Step("add_to_node", "The scheduler charges the node that it has pi
 
 
 def queue_try_allocate(core: Core) -> Returning[Result | None]:
-    """Queue.TryAllocate."""
-    for leaf in in_order(Queue):
-        if leaf.is_leaf and core.queues[leaf].pending > 0:
-            headroom = queue.headroom(core, leaf)
-            for app in in_order({app for app in core.queues[leaf].applications if core.apps[app].pending > 0}):
-                result = yield from try_allocate(core, app, headroom >= 1)
-                if result is not None:
-                    return result
+    """Queue.TryAllocate. Sorting the applications takes the lock of each."""
+    require(not any(core.apps[app].lock.is_locked for leaf in core.queues.values() for app in leaf.applications))
+    for app in in_order(App):
+        leaf = core.apps[app].leaf
+        if core.queues[leaf].pending > 0 and app in core.queues[leaf].applications and core.apps[app].pending > 0:
+            result = yield from try_allocate(core, app, queue.headroom(core, leaf) >= 1)
+            if result is not None:
+                return result
     return None
 
 
@@ -38,7 +38,7 @@ def try_allocate(core: Core, app: App, has_headroom: bool) -> Returning[Result |
     application = core.apps[app]
     if core.ACCOUNTS and has_headroom:
         yield LOCK_APPLICATION
-    yield from lock(application)
+    lock_for_pick(application)
     try:
         waiting = {ask for ask in application.requests - application.recovered if not core.asks[ask].allocated}
         if application.requests - application.recovered:
@@ -46,7 +46,7 @@ def try_allocate(core: Core, app: App, has_headroom: bool) -> Returning[Result |
         for priority in in_order(Priority):
             for ask in in_order({ask for ask in waiting if core.asks[ask].priority is priority}):
                 required = core.asks[ask].required_node
-                if has_headroom and required is not None:
+                if core.RESERVES and has_headroom and required is not None:
                     if not fixes.YUNIKORN_2976 and is_given_up(core, required):
                         return None
                     result = yield from try_required_node(core, app, ask, required)
@@ -79,9 +79,11 @@ def try_required_node(core: Core, app: App, ask: Ask, node: Node) -> Returning[R
     if not fixes.YUNIKORN_2976:
         cancelled = 0
     is_reserved = core.apps[app].reservations[ask] is not None
-    if (yield from try_node(core, app, ask, node)):
-        return Result(Kind.ALLOCATED_RESERVED if is_reserved else Kind.ALLOCATED, ask, node, cancelled=cancelled)
-    return None if is_reserved else Result(Kind.RESERVED, ask, node, cancelled=cancelled)
+    kind = Kind.ALLOCATED_RESERVED if is_reserved else Kind.ALLOCATED
+    result = yield from try_node(core, app, Result(kind, ask, node, cancelled=cancelled))
+    if is_reserved or (result is not None and result.kind is not Kind.FAILED):
+        return result
+    return Result(Kind.RESERVED, ask, node, cancelled=cancelled)
 
 
 def cancel_reservations(core: Core, app: App, node: Node) -> Returning[int]:
@@ -90,7 +92,7 @@ def cancel_reservations(core: Core, app: App, node: Node) -> Returning[int]:
         if core.asks[other].required_node is None:
             if core.owner(other) is app:
                 return reservation.cancel_own(core, app, other)
-            return (yield from reservation.cancel(core, other))
+            return (yield from reservation.cancel(core, app, other))
     return 0
 
 
@@ -105,54 +107,57 @@ def try_nodes(core: Core, app: App, ask: Ask) -> Returning[Result | None]:
     with_room = {node for node in candidates if nodes.pre_allocate_check(core.nodes[node], ask)}
     if with_room:
         node = choose(with_room)
-        if (yield from try_node(core, app, ask, node)):
-            return Result(Kind.ALLOCATED if reserved is None else Kind.ALLOCATED_RESERVED, ask, node, reserved)
-    elif core.RESERVES and reserved is None and candidates:
+        kind = Kind.ALLOCATED if reserved is None else Kind.ALLOCATED_RESERVED
+        return (yield from try_node(core, app, Result(kind, ask, node, reserved)))
+    if core.RESERVES and reserved is None and candidates:
         node = choose(candidates)
         note(f"no node has room for {ask}, so it is to reserve {node}")
         return Result(Kind.RESERVED, ask, node)
     return None
 
 
-def try_node(core: Core, app: App, ask: Ask, node: Node) -> Returning[bool]:
-    """Application.tryNode."""
+def try_node(core: Core, app: App, result: Result) -> Returning[Result | None]:
+    """Application.tryNode. It gives this result if the node takes the ask."""
+    ask, node = result.ask, result.node
     if not nodes.pre_allocate_check(core.nodes[node], ask):
-        return False
+        return None
     note(f"it picks {node} for {ask}")
     yield ADD_TO_NODE
     if not nodes.add_allocation(core.nodes[node], ask, force=False):
-        return False
+        return Result(Kind.FAILED, ask, node)
     if not queue.try_inc_allocated(core, core.apps[app].leaf):
         note("the queue has no headroom any more, which is logged at the level DPanic")
         nodes.remove_allocation(core.nodes[node], ask)
-        return False
+        return Result(Kind.FAILED, ask, node)
     note(f"{ask} is charged to {node}, the queue and {app}")
-    core.history.charged_on[ask] = node
+    notify.charged(core, ask, node)
     if fixes.NODE_SET_IN_PICK:
         core.asks[ask].node = node
     applications.allocate_ask(core, app, ask)
     applications.add_allocation_internal(core, app, ask)
-    return True
+    return result
 
 
 def queue_try_reserved_allocate(core: Core) -> Returning[Result | None]:
     """Queue.TryReservedAllocate."""
-    for leaf in in_order(Queue):
-        if leaf.is_leaf and core.queues[leaf].pending > 0:
-            headroom = queue.headroom(core, leaf)
-            for app in in_order({app for app in App if core.queues[leaf].reserved_apps[app] > 0}):
-                if app not in core.queues[leaf].applications:
-                    break
-                result = yield from try_reserved_allocate(core, app, headroom >= 1)
-                if result is not None:
-                    return result
+    given_up: set[Queue] = set()
+    for app in in_order(App):
+        leaf = core.apps[app].leaf
+        if core.queues[leaf].pending == 0 or core.queues[leaf].reserved_apps[app] == 0 or leaf in given_up:
+            continue
+        if app not in core.queues[leaf].applications:
+            given_up.add(leaf)
+            continue
+        result = yield from try_reserved_allocate(core, app, queue.headroom(core, leaf) >= 1)
+        if result is not None:
+            return result
     return None
 
 
 def try_reserved_allocate(core: Core, app: App, has_headroom: bool) -> Returning[Result | None]:
     """Application.tryReservedAllocate."""
     application = core.apps[app]
-    yield from lock(application)
+    lock_for_pick(application)
     try:
         for ask in in_order(Ask):
             node = application.reservations[ask]
@@ -169,8 +174,9 @@ def try_reserved_allocate(core: Core, app: App, has_headroom: bool) -> Returning
             if allocation.required_node is not None and core.nodes[node].available < 1 and not allocation.triggered:
                 yield from required_node.try_preemption(core, app, ask, node)
                 continue
-            if (yield from try_node(core, app, ask, node)):
-                return Result(Kind.ALLOCATED_RESERVED, ask, node)
+            result = yield from try_node(core, app, Result(Kind.ALLOCATED_RESERVED, ask, node))
+            if result is not None:
+                return result
         for ask in in_order(Ask):
             reserved = application.reservations[ask]
             if reserved is not None and core.asks[ask].required_node is None and has_headroom:
@@ -187,6 +193,5 @@ def try_nodes_no_reserve(core: Core, app: App, ask: Ask, reserved: Node) -> Retu
     with_room = {node for node in open_nodes(core) if node is not reserved and core.nodes[node].available >= 1}
     if with_room:
         node = choose(with_room)
-        if (yield from try_node(core, app, ask, node)):
-            return Result(Kind.ALLOCATED_RESERVED, ask, node, reserved)
+        return (yield from try_node(core, app, Result(Kind.ALLOCATED_RESERVED, ask, node, reserved)))
     return None

@@ -3,7 +3,7 @@
 from checker import note
 from checker.process import Returning, Steps, choose, in_order
 from model.core import fixes, notify, reservation, victims
-from model.core.locking import lock
+from model.core.locking import lock_within_pick
 from model.core.objects import App, Ask, Core, Priority, Queue, QueueInfo
 from model.core.results import Kind, Result
 from model.kubernetes import Node
@@ -18,7 +18,7 @@ def try_preemption(core: Core, app: App, ask: Ask, nodes_tried: bool) -> Returni
     other = core.queues[Queue.B if leaf is Queue.A else Queue.A]
     is_spare = other.allocated - other.preempting - 1 >= other.guaranteed or other.guaranteed == 0
     eligible: set[Ask] = set()
-    yield from find_eligible_victims(core, leaf, ask, eligible)
+    yield from find_eligible_victims(core, app, ask, eligible)
     if not is_owed:
         return None
     usable: set[Node] = set()
@@ -32,7 +32,7 @@ def try_preemption(core: Core, app: App, ask: Ask, nodes_tried: bool) -> Returni
     if not is_spare:
         core.history.below_guarantee = True
     if not (yield from victims.preempt(core, app, victim)):
-        return None
+        return Result(Kind.FAILED, ask, node)
     allocation.triggered = True
     notify.release(core, victim, core.shim.owes_preempted)
     return Result(Kind.RESERVED, ask, node)
@@ -56,16 +56,18 @@ def is_fenced(core: Core, leaf: Queue) -> bool:
     )
 
 
-def find_eligible_victims(core: Core, asking: Queue, ask: Ask, found: set[Ask]) -> Steps:
+def find_eligible_victims(core: Core, held: App, ask: Ask, found: set[Ask]) -> Steps:
     """Queue.FindEligiblePreemptionVictims."""
+    asking = core.apps[held].leaf
+    is_fence = is_fenced(core, asking)
     for leaf in in_order(Queue):
         info = core.queues[leaf]
-        if not leaf.is_leaf or (bool(fixes.YUNIKORN_2806) if leaf is asking else is_fenced(core, asking)):
+        if not leaf.is_leaf or (bool(fixes.YUNIKORN_2806) if leaf is asking else is_fence):
             continue
         if info.guaranteed > 0 and remaining_guarantee(info) >= 0:
             continue
         for app in in_order(info.applications):
-            yield from lock(core.apps[app])
+            yield from lock_within_pick(core, held, app)
             core.apps[app].lock.unlock()
             for victim in core.apps[app].allocations:
                 allocation = core.asks[victim]
@@ -88,7 +90,7 @@ def init_working_state(core: Core, app: App, ask: Ask, usable: set[Node]) -> Ste
                     if fixes.EVICT_OWN_RESERVATION and core.owner(other) is app:
                         reservation.cancel_own(core, app, other)
                     else:
-                        yield from reservation.cancel(core, other)
+                        yield from reservation.cancel(core, app, other)
                     has_other_reservations = False
         if core.nodes[node].schedulable and not has_other_reservations:
             usable.add(node)

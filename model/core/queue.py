@@ -4,7 +4,7 @@ from checker import note
 from checker.process import Steps
 from model.core import fixes
 from model.core.locking import lock
-from model.core.objects import MANY, App, Core, Queue, QueueInfo
+from model.core.objects import App, Ask, Core, Queue, QueueInfo
 
 UNLIMITED = 11
 
@@ -84,8 +84,11 @@ def un_reserve(core: Core, queue: Queue, app: App, releases: int) -> None:
 
 
 def add_to_count(core: Core, amount: int) -> None:
-    """PartitionContext.incReservationCount and decReservationCount."""
-    if core.partition.reservations < MANY:
+    """PartitionContext.incReservationCount and decReservationCount.
+
+    The count can grow without end, so the model stops at the number of asks, which is always too many.
+    """
+    if core.partition.reservations < len(Ask):
         core.partition.reservations += amount
 
 

@@ -4,7 +4,7 @@ from checker import note
 from checker.process import Returning, Step, Steps
 from model.core import fixes, queue
 from model.core import node as nodes
-from model.core.locking import lock
+from model.core.locking import lock, lock_within_pick
 from model.core.objects import App, Ask, Core
 from model.kubernetes import Node
 
@@ -96,12 +96,12 @@ def cancel_own(core: Core, app: App, ask: Ask) -> int:
     return removed
 
 
-def cancel(core: Core, ask: Ask) -> Returning[int]:
-    """The same, taking the lock."""
+def cancel(core: Core, held: App, ask: Ask) -> Returning[int]:
+    """The same by Application.UnReserve, while the scheduler holds the lock of `held`."""
     app = core.owner(ask)
-    removed = yield from application_un_reserve(core, app, ask)
-    if not fixes.COUNT_UNDER_LOCK:
-        queue.un_reserve(core, core.apps[app].leaf, app, removed)
+    yield from lock_within_pick(core, held, app)
+    removed = cancel_own(core, app, ask)
+    core.apps[app].lock.unlock()
     return removed
 
 

@@ -13,6 +13,8 @@ class Kind(Enum):
     ALLOCATED_RESERVED = "AllocatedReserved"
     RESERVED = "Reserved"
     UNRESERVED = "Unreserved"
+    # A pick that was overtaken. Go would try the next node or ask, which the model leaves to the next cycle.
+    FAILED = "nil"
 
 
 class Result(NamedTuple):

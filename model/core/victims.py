@@ -3,7 +3,7 @@
 from checker import note
 from checker.process import Returning, Step
 from model.core import fixes, queue
-from model.core.locking import lock
+from model.core.locking import lock_for_pick
 from model.core.objects import Allocation, App, Ask, Core, Priority
 
 MARK = Step("mark_victim", "The victim is marked as preempted.", go="Allocation.MarkPreempted")
@@ -40,7 +40,7 @@ def preempt(core: Core, app: App, victim: Ask) -> Returning[bool]:
     yield MARK
     if fixes.PREEMPT_UNDER_LOCK:
         if owner is not app:
-            yield from lock(core.apps[owner])
+            lock_for_pick(core.apps[owner])
             core.apps[owner].lock.unlock()
         return mark_and_count(core, victim)
     if not mark_preempted(core.asks[victim]):

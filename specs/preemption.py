@@ -1,0 +1,132 @@
+"""The core's three kinds of preemption: for a guarantee, for a required node, and after a quota has changed."""
+
+from typing import Annotated
+
+from checker import Range, require, size
+from checker.process import is_at, is_blocked
+from model.core import environment, goroutines, quota, setup
+from model.core.goroutines import is_at_rest
+from model.core.locking import WAIT_FOR_LOCK
+from model.core.objects import App, Ask, Core, Priority, Queue
+from model.kubernetes import Node
+from specs import core as shared
+from specs import core_asks
+from specs.core_asks import Need
+
+Maximum = Annotated[int, Range(1, 2)]
+Delay = Annotated[int, Range(0, quota.LONGEST_DELAY)]
+
+
+class Preemption(Core):
+    preempts_for_quota: bool  # quotapreemptionenabled, which is off by default
+
+
+spec = shared.new_spec(
+    "preemption",
+    Preemption,
+    "Victims are chosen, marked and released on a full node, while asks arrive and quotas change.",
+    {"asks": 5, "apps": 2, "nodes": 2, "capacity": 3, "events": 3},
+    [
+        "an ask is old enough to reserve and to preempt as soon as it arrives",
+        "only a leaf has a guarantee, and no queue is a fence",
+        "each ask is one of the events, and so is turning quota preemption on",
+    ],
+)
+
+
+@spec.initial
+def start(core: Preemption, for_quota: bool, is_guaranteed: bool) -> None:
+    """The leaf b fills the first node. It may have a guarantee of one less."""
+    setup.full_and_spare(core, size("capacity"), 1)
+    setup.one_in_each_leaf(core)
+    core.queues[Queue.A].guaranteed = 1
+    core.queues[Queue.B].guaranteed = size("capacity") - 1 if is_guaranteed else 0
+    for _ in range(size("capacity")):
+        setup.run_next(core, Queue.B, Priority.LOW)
+    core.preempts_for_quota = for_quota
+    core.events = 1 if for_quota else 0
+
+
+@spec.environment(go="Application.AddAllocationAsk")
+def add_ask(core: Core, ask: Ask, app: App, need: Need) -> None:
+    """The shim asks for {ask}, of {app}: {need}."""
+    require(core.apps[app].leaf is Queue.A or need is Need.URGENT)
+    core.events += 1
+    core_asks.send(core, ask, app, need)
+
+
+@spec.environment(go="RMProxy.UpdateConfiguration")
+def set_quota(core: Preemption, queue: Queue, maximum: Maximum, delay: Delay) -> None:
+    """The queue {queue} is given a maximum of {maximum}, and a delay of {delay} for quota preemption."""
+    require(core.preempts_for_quota and queue in (Queue.B, Queue.PARENT))
+    core.events += 1
+    environment.configure(core, queue, maximum, delay)
+
+
+spec.process(on_demand=True, each=["name"])(quota.quota_run)
+spec.action(go="Queue.TryQuotaPreemption")(quota.try_quota_preemption)
+spec.action()(quota.tick)
+spec.action(go="RMProxy.UpdateAllocation", fair="strong")(environment.confirm)
+spec.action(fair="strong")(environment.hours_pass)
+spec.environment(go="Application.timeoutPlaceholderProcessing")(environment.time_out)
+
+
+@spec.always("victim-once")
+def victim_once(core: Core, ask: Ask) -> bool:
+    """The core asks for an allocation's release at most once, as a victim or as a placeholder."""
+    return ask not in core.history.released_twice
+
+
+@spec.always("preempting-matches")
+def preempting_matches(core: Core, queue: Queue) -> bool:
+    """At rest, no queue is preempting anything: every victim's release has been confirmed."""
+    return not is_at_rest(core) or core.queues[queue].preempting == 0
+
+
+@spec.always("guarantee-kept")
+def guarantee_kept(core: Core) -> bool:
+    """By the totals that it copied, ordinary preemption leaves the victim's leaf at or above its guarantee."""
+    return not core.history.below_guarantee
+
+
+@spec.always("quota-no-excess")
+def quota_no_excess(core: Core) -> bool:
+    """A run takes a victim only while its queue is over its maximum, unless either changed during the run."""
+    return not core.history.beyond_excess
+
+
+@spec.always("quota-waits")
+def quota_waits(core: Core) -> bool:
+    """No run starts before the time at which its queue was armed, plus the queue's present delay."""
+    return not core.history.started_early
+
+
+@spec.always("quota-enforced")
+def quota_enforced(core: Core, queue: Queue) -> bool:
+    """At rest, a queue whose maximum fell during its run is within it, or has a start time."""
+    is_owed = queue in core.history.unenforced and core.queues[queue].delay > 0
+    return not (is_at_rest(core) and is_owed and quota.has_excess(core, queue))
+
+
+@spec.always("no-stall")
+def no_stall(core: Core) -> bool:
+    """No goroutine waits for a lock that it holds, and none panics."""
+    # Here only the scheduler holds a lock from one step to the next.
+    waits = is_at(core, goroutines.schedule, WAIT_FOR_LOCK) and is_blocked(core, goroutines.schedule)
+    return not waits and not core.history.has_panicked
+
+
+def is_owed_a_victim(core: Core, ask: Ask) -> bool:
+    if not core_asks.is_pending(core, ask) or core.asks[ask].required_node is not None:
+        return False
+    return core_asks.has_headroom(core, ask) and any(
+        core_asks.has_victim(core, ask, node) and all(other is ask for other in core.nodes[node].reservations)
+        for node in Node
+        if core_asks.is_open_to(core, ask, node)
+    )
+
+
+@spec.eventually("preemptor-placed", when=core_asks.is_pending, assuming=is_owed_a_victim)
+def preemptor_placed(core: Core, ask: Ask) -> bool:
+    """An ask within its leaf's guarantee is allocated in the end, if a sibling runs more than its own on an open node."""
+    return not core_asks.is_pending(core, ask)
