@@ -96,6 +96,8 @@ func shimcheckConformance(t *testing.T, path string, pods, nodes []string) {
 			if s.settle(0, func(string) {}) && s.deadlock() != "" {
 				t.Fatalf("after walk %d, %s\n%s", number, s.deadlock(), difference)
 			}
+			// If it goes round in circles, the core may still wait for a reply, and the next system shares the core.
+			s.deliverAll()
 			s.stop()
 		}
 		t.Logf("%d steps in %d walks, of which %d differ", steps, len(file.walks), len(differences))
