@@ -31,7 +31,7 @@ _ADVICE = {
     ast.ListComp: "Use any(), all(), sum(), min() or max() over a generator, a set comprehension, or a `for` loop.",
     ast.GeneratorExp: "Pass the generator straight to any(), all(), sum(), min(), max() or set().",
     ast.Dict: "Make it a constant of the module, or a dict field of a Record.",
-    ast.DictComp: "Fill a dict field of a Record in a `for` loop.",
+    ast.DictComp: "Assign it straight to a dict field of a Record, or fill that in a `for` loop.",
     ast.JoinedStr: "Use an Enum for names. Text belongs in note().",
     ast.NamedExpr: "Assign on a line of its own.",
 }

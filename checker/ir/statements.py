@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeGuard, get_origin
 
 from checker.ir import (
     calls,
+    dicts,
     empty_sets,
     expressions,
     exprs,
@@ -65,6 +66,8 @@ def _run(frame: Frame, node: ast.stmt) -> None:
             branch(frame, expressions.condition(frame, test), *arms)
         case ast.Expr():
             raise ModelError("this line has no effect", "Did you mean `=`, `return` or require(...)?")
+        case ast.Assign([ast.Attribute() | ast.Subscript() as target], ast.DictComp() as items):
+            dicts.fill(frame, items, lambda: _target(frame, target).read())
         case ast.Assign(targets, value):
             result = builder.name(expressions.evaluate(frame, value))
             for target in targets:

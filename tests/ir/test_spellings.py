@@ -19,6 +19,7 @@ class World(Record):
     load: dict[Pod, Small]
     links: dict[Pod, set[Pod]]
     ready: set[Pod]
+    ring: dict[Small, bool]
     colors: set[Color]
     seen: set[Small]
     line: Annotated[Queue[Small], Capacity(2, blocks=True)]
@@ -62,6 +63,8 @@ SYMMETRIC = [
     "for q in list(w.ready):\n    w.ready.discard(q)\nfor n in tuple(w.line):\n    w.out += n * w.line.pop(-1)",
     "for i, n in enumerate(w.line):\n    if n == 3:\n        del w.line[i]\n        break\n    w.out += n",
     "w.out = sum(c in w.colors for c in WARM)\nw.colors = WARM",
+    "w.load = {q: w.load[p] - w.load[q] for q in Pod}\nw.links = {q: set() for q in w.links}",
+    "w.ring = {i: not w.ring[(i - 1) % 4] and i != w.load[p] for i in range(4)}",
     "bump(w) if p in w.ready else None",
     "if w.load[p] == 1:\n    assert_never(p)",
 ]
@@ -72,6 +75,10 @@ REFUSED = {
     "w.out = w.seen.isdisjoint(3 // n for n in w.line)": "unfinished",
     "w.out = next((w.load[q] for q in w.ready - {p}), 0)": "no order",
     "for c in WARM:\n    w.out = int(c is Color.RED)": "no order",
+    "w.load = {q: 0 for q in w.ready}": "exactly the keys",
+    "w.ring = {i: True for i in range(3)}": "exactly the keys",
+    "w.load = {q: bump(w) for q in Pod}": "changes something",
+    "w.links = {q: w.links[p] for q in Pod}": "as its items",
     "a = set()\na.add(1)": "member type",
     "a = set(w.ready)\nfor q in Pod:\n    a = a | w.links[q]": r"a \|= ",
     "w.out = max(w.line, key=lambda n: -n)": "no key",
