@@ -66,6 +66,8 @@ def automaton(start: Start) -> Automaton:
         raise error._at(site_of(inspect.unwrap(start.function))) from None
     pending: list[list[Node]] = [[entry]]
     while pending:
+        if tree.ranges:  # a turn is cut off by how late it is first met, so the early ways to it come first
+            pending.sort(key=len, reverse=True)
         path = pending.pop()
         if len(path[-1].following) < path[-1].operation.exits:
             pending.append(path)
@@ -77,6 +79,8 @@ def automaton(start: Start) -> Automaton:
 class _Tree:
     start: Start
     size: int = 0
+    # Whether it has a `for` over a channel.
+    ranges: bool = False
     loops: LoopFinder = field(default_factory=LoopFinder)
     surroundings: Surroundings = field(default_factory=Surroundings)
     made: list[GoObject] = field(default_factory=list)
@@ -199,6 +203,9 @@ class _Run:
         self._lines += 1
         if self._lines > _MAX_LINES:
             raise self._endless()
+
+    def on_range(self) -> None:
+        self._tree.ranges = True
 
     def on_turn(self, state: Hashable) -> None:
         if self._has_ended:

@@ -41,6 +41,8 @@ class Listener(Protocol):
 
     def on_error(self, error: ModelError, frame: FrameType) -> BaseException: ...
 
+    def on_range(self) -> None: ...
+
     def on_turn(self, state: Hashable) -> None: ...
 
 
@@ -57,6 +59,8 @@ class _Loop(NamedTuple):
     body: range
     is_for: bool
     is_counted: bool
+    # The targets of a `for` that only its body uses. Between two turns, their values do not matter.
+    own_names: frozenset[str]
 
 
 @cache
@@ -94,8 +98,29 @@ def _loops(code: CodeType) -> list[_Loop]:
         elif isinstance(node, ast.While) or _is_range(node.iter) or not _has_comprehension(node.iter):
             body = range(head.stop, (node.body[-1].end_lineno or 0) + 1)
             is_counted = isinstance(node, ast.For) and _is_range(node.iter)
-            loops.append(_Loop(head, body, isinstance(node, ast.For), is_counted))
+            loops.append(_Loop(head, body, isinstance(node, ast.For), is_counted, _own_names(code, node, body)))
     return loops
+
+
+def _own_names(code: CodeType, loop: ast.For | ast.While, body: range) -> frozenset[str]:
+    if isinstance(loop, ast.While) or not isinstance(loop.target, ast.Name) or loop.target.id not in code.co_varnames:
+        return frozenset()
+    name, last = loop.target.id, max(line or 0 for *_, line in code.co_lines())
+    elsewhere = (line for line in _reads(_source(code)).get(name, ()) if line not in body)
+    is_shared = name in code.co_cellvars or any(code.co_firstlineno <= line <= last for line in elsewhere)
+    return frozenset(() if is_shared else [name])
+
+
+@cache
+def _reads(source: str) -> dict[str, list[int]]:
+    """The lines on which each name is used, other than as the target of a `for`."""
+    nodes = list(ast.walk(ast.parse(source)))
+    targets = {node.target for node in nodes if isinstance(node, ast.For)}
+    lines: dict[str, list[int]] = {}
+    for node in nodes:
+        if isinstance(node, ast.Name) and node not in targets:
+            lines.setdefault(node.id, []).append(node.lineno)
+    return lines
 
 
 def _is_range(node: ast.expr) -> bool:
@@ -155,6 +180,7 @@ class LoopWatcher:
                         comparisons.check(*pair, frame)
                     if frame in self._run.ranging:
                         self._run.ranging.remove(frame)
+                        self._run.on_range()
                         if any(not loop.head and loop.head.start == previous for loop in loops):
                             raise ModelError(*_ONE_LINE, Site(frame.f_code.co_filename, previous))
                         over_channels.update(loop for loop in loops if previous in loop.head)
@@ -162,6 +188,8 @@ class LoopWatcher:
                         if frame.f_lineno in loop.head and previous not in loop.head and previous not in loop.body:
                             entries.pop(loop, None)
                             over_channels.discard(loop)
+                        if loop in over_channels and frame.f_lineno in loop.head and previous in loop.body:
+                            self._between_turns(frame, loop, entries[loop][0])
                         if not loop.is_for or loop.is_counted or loop in over_channels:
                             self._follow(frame, loop, previous, entries)
                 except ModelError as error:
@@ -192,9 +220,18 @@ class LoopWatcher:
         if loop.is_for and not loop.is_counted and turns == MAX_TURNS:
             cut_off()
 
-    def _locals(self, frame: FrameType) -> Hashable:
+    def _between_turns(self, frame: FrameType, loop: _Loop, entry: Hashable) -> None:
+        """Paths that differ only in what they last received meet here, before they branch again."""
+        if loop.own_names and not self._run.is_replaying:
+            self._run.on_turn((entry, self._locals(frame, loop.own_names)))
+
+    def _locals(self, frame: FrameType, without: Container[str] = ()) -> Hashable:
         snapshot = Snapshot(self._run.constants)
+
+        def kept(known: FrameType) -> list[tuple[str, Any]]:
+            return sorted(item for item in known.f_locals.items() if known is not frame or item[0] not in without)
+
         return tuple(
-            tuple((name, snapshot.of(value, name)) for name, value in sorted(known.f_locals.items()))
+            tuple((name, snapshot.of(value, name)) for name, value in kept(known))
             for known in model_frames(frame, self._run.root)
         )

@@ -92,6 +92,33 @@ def test_a_loop_that_counts_what_it_receives_is_followed_for_32_turns(sent, expe
     assert broken(producer, main) == expected
 
 
+@pytest.mark.parametrize(("wanted", "expected"), [(36, set()), (35, {PANIC})])
+def test_a_sum_of_what_is_received_is_cut_off_only_after_many_turns(wanted, expected):
+    results = Channel("results", values=(0, 1, 18))
+
+    def main():
+        total = 0
+        for result in results:
+            total = min(total + result, 40)
+        if total != wanted:
+            panic("another sum")
+
+    assert broken(lambda: (results.send(18), results.send(18), results.close()), main) == expected
+
+
+def test_what_was_received_last_is_kept_if_it_is_read_after_the_loop():
+    results = Channel("results", values=(0, 1, 2))
+
+    def main():
+        last = 0
+        for last in results:  # noqa: B007
+            pass
+        if last == 2:
+            panic("two")
+
+    assert broken(lambda: (results.send(2), results.close()), main) == {PANIC}
+
+
 def passed_on():
     for value in plain:
         work("pass it on")
