@@ -107,3 +107,14 @@ def within_max(core: Core, queue: Queue) -> bool:
     if core.history.is_forced or (queue is Queue.ROOT and not is_at_rest(core)):
         return True
     return not info.has_max or info.allocated <= info.max
+
+
+@spec.always("released-is-gone")
+def released_is_gone(core: Core, app: App) -> bool:
+    """At rest, an application holds no allocation that the shim has released."""
+    application = core.apps[app]
+    return (
+        not is_at_rest(core)
+        or app not in core.partition.applications
+        or application.allocations <= application.requests
+    )

@@ -40,6 +40,7 @@ REPAIRS = [
     fixes.REARM_QUOTA,
     fixes.DEALLOCATE_RESUMES,
     fixes.FORCE_UNDER_LOCK,
+    fixes.DEALLOCATE_ONLY_PICKS,
 ]
 MASTER = [*PAST_FIXES, fixes.YUNIKORN_3245]
 REVISIONS: dict[str, list[Change]] = {"v1.9.0": PAST_FIXES, "master": MASTER, "fixed": [*MASTER, *REPAIRS]}
@@ -63,7 +64,7 @@ def new_spec(name: str, state: type[Core], summary: str, sizes: dict[str, int], 
         matrix=[],
         go_templates=GO_TEMPLATES,
     )
-    spec.process(fair="strong")(goroutines.schedule)
+    spec.process()(goroutines.schedule)
     spec.process(on_demand=True)(goroutines.handle_alloc_event)
     spec.process(on_demand=True)(goroutines.handle_node_event)
     spec.environment(go="RMProxy.UpdateAllocation")(environment.release)

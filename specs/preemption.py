@@ -44,7 +44,10 @@ def start(core: Preemption, for_quota: bool, is_guaranteed: bool) -> None:
     for _ in range(size("capacity")):
         setup.run_next(core, Queue.B, Priority.LOW)
     core.preempts_for_quota = for_quota
-    core.events = 1 if for_quota else 0
+    if for_quota:
+        core.events = 1
+        for queue in (Queue.B, Queue.PARENT):
+            core.queues[queue].has_max, core.queues[queue].max = True, size("capacity")
 
 
 @spec.environment(go="Application.AddAllocationAsk")
@@ -116,17 +119,19 @@ def no_stall(core: Core) -> bool:
     return not waits and not core.history.has_panicked
 
 
-def is_owed_a_victim(core: Core, ask: Ask) -> bool:
-    if not core_asks.is_pending(core, ask) or core.asks[ask].required_node is not None:
+def is_placed_or_owed(core: Core, ask: Ask) -> bool:
+    if not core_asks.is_pending(core, ask):
+        return True
+    if core.asks[ask].required_node is not None or not core_asks.has_headroom(core, ask):
         return False
-    return core_asks.has_headroom(core, ask) and any(
+    return any(
         core_asks.has_victim(core, ask, node) and all(other is ask for other in core.nodes[node].reservations)
         for node in Node
         if core_asks.is_open_to(core, ask, node)
     )
 
 
-@spec.eventually("preemptor-placed", when=core_asks.is_pending, assuming=is_owed_a_victim)
+@spec.eventually("preemptor-placed", when=core_asks.is_pending, assuming=is_placed_or_owed)
 def preemptor_placed(core: Core, ask: Ask) -> bool:
     """An ask within its leaf's guarantee is allocated in the end, if a sibling runs more than its own on an open node."""
     return not core_asks.is_pending(core, ask)

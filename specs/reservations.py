@@ -120,10 +120,10 @@ def placed_once(core: Core, ask: Ask) -> bool:
     return ask not in core.history.misplaced
 
 
-def is_owed_a_node(core: Core, ask: Ask) -> bool:
-    if not core_asks.is_pending(core, ask) or not core_asks.has_headroom(core, ask):
-        return False
-    return any(
+def is_served_or_owed(core: Core, ask: Ask) -> bool:
+    if not core_asks.is_pending(core, ask):
+        return True
+    return core_asks.has_headroom(core, ask) and any(
         core.nodes[node].available >= 1 or (core_asks.has_victim(core, ask, node) and is_winnable(core, ask, node))
         for node in Node
         if core_asks.is_open_to(core, ask, node)
@@ -143,7 +143,7 @@ def is_winnable(core: Core, ask: Ask, node: Node) -> bool:
     )
 
 
-@spec.eventually("ask-served", when=core_asks.is_pending, assuming=is_owed_a_node)
+@spec.eventually("ask-served", when=core_asks.is_pending, assuming=is_served_or_owed)
 def ask_served(core: Core, ask: Ask) -> bool:
     """An ask that keeps its headroom is allocated in the end, if a node keeps room or a victim for it."""
     return not core_asks.is_pending(core, ask)

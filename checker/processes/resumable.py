@@ -112,10 +112,11 @@ class Resumable:
         self._locals = {*self.code.co_varnames, *self.code.co_cellvars}
         self._body = self._normal_form(keeps_loops=False)
         live = self._live = live_names(self._body)
+        assigned = _assigned(self._body) - {RESULT}
         self._stops: dict[ast.stmt, Stop] = {}
         for node in _statements(self._body):
             if isinstance(node, ast.While) or yielded(node):
-                kept = (name for name in sorted(live[node]) if name in self._locals or _is_ours(name, self._body))
+                kept = (name for name in sorted(live[node]) if name in self._locals or name in assigned)
                 self._stops[node] = Stop(self, node, len(self._stops), *self._read(node), tuple(kept))
         self.stops = list(self._stops.values())
         parameters = tuple(name for name in self.signature.parameters if name in live[None])
@@ -273,10 +274,10 @@ class Resumable:
 _FORMS = 'Write `yield "words"`, `yield lock.lock()`, `yield "name", lock.lock()` or `yield from call(...)`.'
 
 
-def _is_ours(name: str, body: Body) -> bool:
-    """Whether the normal form has added this local name."""
+def _assigned(body: Body) -> set[str]:
+    """With the local names that the normal form has added."""
     names = (part for node in body for part in ast.walk(node) if isinstance(part, ast.Name))
-    return name != RESULT and any(part.id == name and isinstance(part.ctx, ast.Store) for part in names)
+    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
 
 
 def _statements(body: Body) -> Iterator[ast.stmt]:

@@ -5,6 +5,7 @@ from checker.process import Returning, Steps
 from model.core import fixes, queue, reservation, users
 from model.core.locking import lock
 from model.core.objects import App, Application, AppState, Ask, Core
+from model.kubernetes import Node
 
 
 def run(application: Application) -> None:
@@ -99,12 +100,12 @@ def add_allocation_internal(core: Core, app: App, ask: Ask) -> None:
     application.allocations.add(ask)
 
 
-def remove_allocation(core: Core, app: App, ask: Ask) -> Returning[bool]:
-    """Application.RemoveAllocation."""
+def remove_allocation(core: Core, app: App, ask: Ask, only_on: Node | None = None) -> Returning[bool]:
+    """Application.RemoveAllocation. Only commit-undoes-pick gives a node."""
     application = core.apps[app]
     yield from lock(application)
     try:
-        if ask not in application.allocations:
+        if ask not in application.allocations or (only_on is not None and core.asks[ask].node is not only_on):
             note(f"{app} has no allocation {ask}")
             return False
         application.allocated -= 1

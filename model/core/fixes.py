@@ -63,3 +63,6 @@ FORCE_UNDER_LOCK = Change(
     "force-under-lock",
     "proposed: a bound pod is added under the application's lock, and taken back if its node has gone",
 )
+DEALLOCATE_ONLY_PICKS = Change(
+    "deallocate-only-picks", "proposed: a commit that finds its node gone puts back only an ask that it has just picked"
+)

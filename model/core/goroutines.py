@@ -71,7 +71,7 @@ def handle_alloc_event(core: Core, event: Release | Placed | RemoveApplication) 
     match event:
         case Release(ask, is_timeout):
             yield from partition.remove_allocation(core, ask, is_timeout)
-        case Placed(ask, node):
+        case Placed(ask, node) if core.ACCOUNTS:
             if (yield from partition.force_allocation(core, ask, node)):
                 notify.new_allocation(core, ask)
         case RemoveApplication(app):

@@ -147,7 +147,7 @@ class Core(Record):
 
     # Whether an ask that finds no node is old enough to reserve one, and to preempt, and announcements are followed.
     RESERVES: ClassVar[bool] = True
-    # Whether the user's usage is followed, and other goroutines can run between reading the headroom and the pick.
+    # Whether the user's usage is followed, pods can arrive bound, and the headroom can go stale before a pick.
     ACCOUNTS: ClassVar[bool] = False
 
     partition: Partition

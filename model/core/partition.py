@@ -44,9 +44,10 @@ def allocate(core: Core, result: Result) -> Returning[bool]:
         return False
     if node not in core.partition.nodes:
         note(f"{node} has gone")
-        if fixes.COMMIT_UNDOES_PICK and result.kind in (Kind.ALLOCATED, Kind.ALLOCATED_RESERVED):
+        is_pick = result.kind in (Kind.ALLOCATED, Kind.ALLOCATED_RESERVED)
+        if fixes.COMMIT_UNDOES_PICK and is_pick:
             yield from undo_pick(core, app, ask, node)
-        if core.asks[ask].allocated:
+        if core.asks[ask].allocated and (is_pick or not fixes.DEALLOCATE_ONLY_PICKS):
             yield DEALLOCATE
             yield from applications.deallocate_ask(core, app, ask)
         return False
@@ -167,7 +168,8 @@ def remove_node_allocations(core: Core, node: Node) -> Steps:
             continue
         link = core.apps[app].queue
         yield TAKE_OUT
-        if not (yield from applications.remove_allocation(core, app, ask)):
+        only_on = node if fixes.COMMIT_UNDOES_PICK and fixes.NODE_SET_IN_PICK else None
+        if not (yield from applications.remove_allocation(core, app, ask, only_on)):
             continue
         note(f"{ask} is taken out of {app}")
         yield CREDIT_QUEUE

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from enum import Enum
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from checker.engines.native.assembler import ONES
@@ -18,12 +18,14 @@ from checker.engines.native.steps import EXTRA_WORDS, Slots
 from checker.engines.native.table import BATCH, RECENT_BITS
 from checker.engines.native.threads import BRIEF_MOVES, result_of, submit
 from checker.engines.native.visited import Visited
+from checker.ir.nodes import walk
 from checker.language.definition import Action, Kind, Property
 from checker.language.starts import Start
 
 # About the work, in moves tried, of one call into native code; and of a search that is likely to repay the optimiser.
 _MOVES_PER_CHUNK = 1 << 21
 _OPTIMIZE_AFTER_MOVES = 600_000
+_LARGE_MODEL = 6_000
 _SMALLEST_CHUNK = 1_000
 # Under `ulimit`, the share of the addresses for the successors of chunks, and as much for the workers' stacks.
 _WORKERS_SHARE = 0.1
@@ -130,7 +132,7 @@ class Search:
             depth = self.covered_depth + 1
             first, last = [0, *self.states_by_depth][-2:]
             expands = depth != self._limits.depth
-            if expands and last * self._moves > _OPTIMIZE_AFTER_MOVES:
+            if expands and last * self._moves > self._moves_before_optimizing:
                 self.program.start_optimizing()
             for chunk in self._chunks(pool, first, last, expands):
                 self._record(chunk.report, expands)
@@ -148,6 +150,12 @@ class Search:
                 return None
             self.states_by_depth.append(visited.count)
         return Cut.SAMPLE
+
+    @cached_property
+    def _moves_before_optimizing(self) -> int:
+        """LLVM takes about a millisecond a statement, and compiles nothing else meanwhile, so a large model waits."""
+        statements = sum(1 for routine in self.program.model.routines() for _ in walk(routine.body))
+        return _OPTIMIZE_AFTER_MOVES * (1 if statements <= _LARGE_MODEL else statements // 30)
 
     def _free_workers(self) -> int:
         if self.program.optimizing is None:
