@@ -7,6 +7,7 @@ from model.core import environment, partition, setup
 from model.core.goroutines import is_at_rest
 from model.core.objects import App, Ask, Core, Queue
 from model.kubernetes import Node
+from specs import accounting_signatures
 from specs import core as shared
 
 
@@ -43,6 +44,7 @@ def add_ask(core: Core, ask: Ask, app: App) -> None:
 
 
 spec.process(on_demand=True, each=["app"])(partition.move_terminated_app)
+spec.environment(go="RMProxy.UpdateAllocation")(environment.release)
 spec.environment(go="RMProxy.UpdateAllocation")(environment.recover)
 spec.environment(go="PartitionContext.handleForeignAllocation")(environment.add_foreign_pod)
 spec.environment(go="Application.timeoutStateTimer")(environment.complete_application)
@@ -118,3 +120,6 @@ def released_is_gone(core: Core, app: App) -> bool:
         or app not in core.partition.applications
         or application.allocations <= application.requests
     )
+
+
+accounting_signatures.declare(spec)

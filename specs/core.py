@@ -67,7 +67,6 @@ def new_spec(name: str, state: type[Core], summary: str, sizes: dict[str, int], 
     spec.process()(goroutines.schedule)
     spec.process(on_demand=True)(goroutines.handle_alloc_event)
     spec.process(on_demand=True)(goroutines.handle_node_event)
-    spec.environment(go="RMProxy.UpdateAllocation")(environment.release)
     spec.environment(go="RMProxy.UpdateApplication")(environment.remove_application)
     spec.environment(go="RMProxy.UpdateNode")(environment.remove_node)
     return spec

@@ -10,7 +10,7 @@ from model.core.locking import WAIT_FOR_LOCK
 from model.core.objects import App, Ask, Core, Priority, Queue
 from model.kubernetes import Node
 from specs import core as shared
-from specs import core_asks
+from specs import core_asks, preemption_signatures
 from specs.core_asks import Need
 
 Maximum = Annotated[int, Range(1, 2)]
@@ -19,6 +19,8 @@ Delay = Annotated[int, Range(0, quota.LONGEST_DELAY)]
 
 class Preemption(Core):
     preempts_for_quota: bool  # quotapreemptionenabled, which is off by default
+    # Of the allocations that run at first, only one ends by itself. They are alike, and any can be a victim.
+    steady: set[Ask]
 
 
 spec = shared.new_spec(
@@ -43,6 +45,9 @@ def start(core: Preemption, for_quota: bool, is_guaranteed: bool) -> None:
     core.queues[Queue.B].guaranteed = size("capacity") - 1 if is_guaranteed else 0
     for _ in range(size("capacity")):
         setup.run_next(core, Queue.B, Priority.LOW)
+    for ask in Ask:
+        if core.asks[ask].app is not None and ask is not setup.first_ask():
+            core.steady.add(ask)
     core.preempts_for_quota = for_quota
     if for_quota:
         core.events = 1
@@ -53,7 +58,7 @@ def start(core: Preemption, for_quota: bool, is_guaranteed: bool) -> None:
 @spec.environment(go="Application.AddAllocationAsk")
 def add_ask(core: Core, ask: Ask, app: App, need: Need) -> None:
     """The shim asks for {ask}, of {app}: {need}."""
-    require(core.apps[app].leaf is Queue.A or need is Need.URGENT)
+    require(need is Need.URGENT or (core.apps[app].leaf is Queue.A) == (need is Need.ORDINARY))
     core.events += 1
     core_asks.send(core, ask, app, need)
 
@@ -66,12 +71,25 @@ def set_quota(core: Preemption, queue: Queue, maximum: Maximum, delay: Delay) ->
     environment.configure(core, queue, maximum, delay)
 
 
+@spec.environment(go="RMProxy.UpdateAllocation")
+def release(core: Preemption, ask: Ask) -> None:
+    """The shim releases {ask}: its pod has ended, or is deleted."""
+    require(ask not in core.steady)
+    environment.release(core, ask)
+
+
+@spec.environment(go="Application.timeoutPlaceholderProcessing")
+def time_out(core: Preemption, ask: Ask) -> None:
+    """{ask} is a placeholder, and its application's timer releases it."""
+    require(ask not in core.steady)
+    environment.time_out(core, ask)
+
+
 spec.process(on_demand=True, each=["name"])(quota.quota_run)
 spec.action(go="Queue.TryQuotaPreemption")(quota.try_quota_preemption)
 spec.action()(quota.tick)
 spec.action(go="RMProxy.UpdateAllocation", fair="strong")(environment.confirm)
 spec.action(fair="strong")(environment.hours_pass)
-spec.environment(go="Application.timeoutPlaceholderProcessing")(environment.time_out)
 
 
 @spec.always("victim-once")
@@ -133,5 +151,8 @@ def is_placed_or_owed(core: Core, ask: Ask) -> bool:
 
 @spec.eventually("preemptor-placed", when=core_asks.is_pending, assuming=is_placed_or_owed)
 def preemptor_placed(core: Core, ask: Ask) -> bool:
-    """An ask within its leaf's guarantee is allocated in the end, if a sibling runs more than its own on an open node."""
+    """An ask within its leaf's guarantee is placed in the end, if a sibling exceeds its own on an open node."""
     return not core_asks.is_pending(core, ask)
+
+
+preemption_signatures.declare(spec, set_quota)

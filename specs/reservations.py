@@ -9,7 +9,7 @@ from model.core.goroutines import is_at_rest
 from model.core.objects import App, Ask, Core, Priority, Queue
 from model.kubernetes import Node
 from specs import core as shared
-from specs import core_asks
+from specs import core_asks, reservation_signatures
 from specs.core_asks import Need
 
 
@@ -59,6 +59,7 @@ def cordon(core: Reservations, node: Node) -> None:
     environment.cordon(core, node)
 
 
+spec.environment(go="RMProxy.UpdateAllocation")(environment.release)
 spec.action(go="RMProxy.UpdateAllocation", fair="strong")(environment.confirm)
 spec.action(fair="strong")(environment.hours_pass)
 
@@ -147,3 +148,6 @@ def is_winnable(core: Core, ask: Ask, node: Node) -> bool:
 def ask_served(core: Core, ask: Ask) -> bool:
     """An ask that keeps its headroom is allocated in the end, if a node keeps room or a victim for it."""
     return not core_asks.is_pending(core, ask)
+
+
+reservation_signatures.declare(spec)

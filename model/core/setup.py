@@ -45,6 +45,12 @@ def run_next(core: Core, leaf: Queue, priority: Priority) -> None:
                 return
 
 
+def first_ask() -> Ask:
+    for ask in Ask:
+        return ask
+    raise AssertionError("a sort has a member")
+
+
 def first_node() -> Node:
     for name in Node:
         return name
