@@ -17,8 +17,8 @@ Cell = tuple[Var, tuple[int, ...], int]
 _unused: WeakKeyDictionary[Var, dict[tuple[int, ...], list[Cell]]] = WeakKeyDictionary()
 
 
-def cells_of(model: Model, state: Record) -> Iterator[Cell]:
-    return _cells(state._shape, model.tree, state, ())
+def cells_of(model: Model, state: Record) -> list[Cell]:
+    return _add([], state._shape, model.tree, state, ())
 
 
 def flags_of(shape: ValueSetShape, tree: Tree, known: int) -> Iterator[tuple[Var, tuple[int, ...], Any]]:
@@ -29,42 +29,42 @@ def flags_of(shape: ValueSetShape, tree: Tree, known: int) -> Iterator[tuple[Var
             yield from ((var, at, member) for at, member in zip(indexes, values_of(form), strict=True))
 
 
-def _cells(shape: Shape, tree: Tree, value: Any, index: tuple[int, ...]) -> Iterator[Cell]:
-    if isinstance(shape, MapShape):
+def _add(cells: list[Cell], shape: Shape, tree: Tree, value: Any, index: tuple[int, ...]) -> list[Cell]:
+    """It runs for every successor along a trace, and `isinstance` is slow for an abstract class."""
+    if type(shape) is MapShape:
         for code, member in enumerate(shape.key.members):
-            yield from _cells(shape.item, tree, value[member], (*index, code))
+            _add(cells, shape.item, tree, value[member], (*index, code))
     elif isinstance(tree, Var):
         if tree.storage is not Storage.STATE:
-            return
-        if isinstance(shape, SetShape):
-            for code, member in enumerate(shape.key.members):
-                yield tree, (*index, code), int(member in value)
+            return cells
+        if type(shape) is SetShape:
+            cells += [(tree, (*index, code), int(member in value)) for code, member in enumerate(shape.key.members)]
         else:
-            yield tree, index, code_of(tree.shape, value)
-    elif isinstance(shape, ValueSetShape):
-        for var, at, member in flags_of(shape, tree, len(index)):
-            yield var, (*index, *at), int(member in value)
-    elif isinstance(shape, UnionShape):
+            cells.append((tree, index, code_of(tree.shape, value)))
+    elif type(shape) is ValueSetShape:
+        cells += [(var, (*index, *at), int(member in value)) for var, at, member in flags_of(shape, tree, len(index))]
+    elif type(shape) is UnionShape:
         case = shape.case_of(type(value))
-        used = _cells(case, places.viewed(tree, shape.view(case)), value, index) if case else ()
+        used = _add([], case, places.viewed(tree, shape.view(case)), value, index) if case else ()
         codes = {var: code for var, _, code in used}
         for slot, var in zip(tree, places.leaves(tree), strict=True):
             if var.storage is Storage.STATE:
-                yield var, index, shape.code_of(value) if slot == TAG else codes.get(var, var.start)
-    elif isinstance(shape, QueueShape):
-        yield from _cells(shape.length, tree["length"], len(value), index)
+                cells.append((var, index, shape.code_of(value) if slot == TAG else codes.get(var, var.start)))
+    elif type(shape) is QueueShape:
+        _add(cells, shape.length, tree["length"], len(value), index)
         for position, item in enumerate(value):
-            yield from _cells(shape.item, tree["items"], item, (*index, position))
-        yield from _unused_cells(shape, tree, len(value), index)
+            _add(cells, shape.item, tree["items"], item, (*index, position))
+        cells += _unused_cells(shape, tree, len(value), index)
     else:
-        assert isinstance(shape, RecordShape | TupleShape)
+        assert isinstance(shape, (RecordShape, TupleShape))
         for name, field in shape.fields.items():
-            yield from _cells(field, tree[name], getattr(value, name), index)
+            _add(cells, field, tree[name], getattr(value, name), index)
+    return cells
 
 
 def _unused_cells(shape: QueueShape, tree: Any, length: int, index: tuple[int, ...]) -> list[Cell]:
     known, key = _unused.setdefault(tree["length"], {}), (*index, length)
     if key not in known:
         zero, positions = shape.item.zero(), range(length, places.slots_of(shape))
-        known[key] = [cell for at in positions for cell in _cells(shape.item, tree["items"], zero, (*index, at))]
+        known[key] = [cell for at in positions for cell in _add([], shape.item, tree["items"], zero, (*index, at))]
     return known[key]
