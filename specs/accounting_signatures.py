@@ -26,8 +26,11 @@ def stays_on_node(before: Core, after: Core) -> bool:
 
 
 def commit_leaves_pick(before: Core, after: Core) -> bool:
-    """The commit has given up, and the application still holds an allocation that names no listed node."""
-    return any(is_held(after, ask) and after.asks[ask].node not in after.partition.nodes for ask in Ask)
+    """The commit has given up, and the application still holds an allocation that is pending, or on no listed node."""
+    return any(
+        is_held(after, ask) and (allocation.node not in after.partition.nodes or not allocation.allocated)
+        for ask, allocation in after.asks.items()
+    )
 
 
 def ask_goes_before_allocation(before: Core, after: Core) -> bool:
@@ -64,7 +67,7 @@ def declare(spec: Spec) -> None:
         [
             ("26", release_finds_no_node, [partition.FREE_NODE], ROOM),
             ("27", stays_on_node, [allocations], ROOM),
-            ("28", commit_leaves_pick, [partition.DEALLOCATE], TOTALS),
+            ("28", commit_leaves_pick, [partition.DEALLOCATE, "get_lock"], TOTALS),
             ("29", shared.release_finds_node_gone, [partition.FREE_NODE], ROOM),
             ("30", shared.taken_after_leaving_queue, [nodes], ROOM),
             ("31", deletes_charged_tracker, [users.DELETE_TRACKER], ["user-matches-apps", "non-negative"]),

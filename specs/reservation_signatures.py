@@ -51,7 +51,7 @@ def dropped_for_its_age(before: Core, after: Core) -> bool:
 
 def commit_stops_after_cancelling(before: Core, after: Core) -> bool:
     """It finds the application or the node gone, and so never takes off what the pick has cancelled."""
-    has_stopped = is_at(after, goroutines.schedule, goroutines.CYCLE)
+    has_stopped = any(is_at(after, goroutines.schedule, step) for step in (goroutines.CYCLE, partition.DEALLOCATE))
     return has_stopped and after.partition.reservations > sum(number(after, app) for app in App)
 
 

@@ -9,7 +9,7 @@ from model.core import application as applications
 from model.core import fixes, notify, preemptor, queue, required_node, reservation, users
 from model.core import node as nodes
 from model.core.locking import lock_for_pick
-from model.core.objects import App, Ask, Core, Priority, Queue
+from model.core.objects import App, AppState, Ask, Core, Priority, Queue
 from model.core.results import Kind, Result
 from model.kubernetes import Node
 
@@ -36,12 +36,13 @@ def queue_try_allocate(core: Core) -> Returning[Result | None]:
 def try_allocate(core: Core, app: App, has_headroom: bool) -> Returning[Result | None]:
     """Application.tryAllocate."""
     application = core.apps[app]
+    users.ensure_tracker(core)
     if core.ACCOUNTS and has_headroom:
         yield LOCK_APPLICATION
     lock_for_pick(application)
     try:
         waiting = {ask for ask in application.requests - application.recovered if not core.asks[ask].allocated}
-        if application.requests - application.recovered:
+        if application.state is not AppState.COMPLETED:
             users.ensure_tracker(core)
         for priority in in_order(Priority):
             for ask in in_order({ask for ask in waiting if core.asks[ask].priority is priority}):
