@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -58,6 +59,8 @@ def regression_values(
         | {"title": wording.title(taken.move), "notes": list(taken.notes), "remarks": columns.remarks(taken)}
         for step, taken in zip(steps_json(system, trace), trace.steps, strict=True)
     ]
+    for step, (old, new) in zip(steps, pairwise(flat(layout.json(state)) for state in trace.states), strict=True):
+        step["changed"] = {path: value for path, value in new.items() if value != old[path]}
     asserted = [checked for checked in system.properties if checked.name in names]
     culprits = {broken.name: wording.culprit_json(culprit) for _, broken, culprit, _ in reversed(violations)}
     return {
@@ -164,6 +167,11 @@ def _read(source: Path) -> str:
 def _shared_values(system: System) -> dict[str, Any]:
     initial = first_layout(system).json(system.initial())
     described = {"initial": initial, "configuration": wording.configuration_text(system)}
+    pauses = [action for action in system.actions if action.process]
+    described |= {
+        "processes": {action.name: action.process for action in pauses},
+        "functions": {action.name.removeprefix(f"{action.process}."): action.go for action in pauses},
+    }
     return configuration_json(system) | described | {"base": (system.spec.base or system.spec).name}
 
 
