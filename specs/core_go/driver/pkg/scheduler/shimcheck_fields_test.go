@@ -34,9 +34,6 @@ import (
 	"github.com/apache/yunikorn-scheduler-interface/lib/go/si"
 )
 
-// The model stops counting reservations here.
-const shimcheckMany = 3
-
 func shimcheckUnits(resource *resources.Resource) int {
 	if resource == nil {
 		return 0
@@ -160,7 +157,8 @@ func (s *shimcheckSystem) differences(state shimcheckState) (lines []string) {
 		case wanted == value:
 		case !isModelled && strings.HasPrefix(field, "history."):
 		case strings.HasPrefix(field, "user.") && !s.accounts():
-		case field == "partition.reservations" && s.model.number(field) == shimcheckMany:
+		case field == "shim.announced" && s.accounts():
+		case field == "partition.reservations" && s.model.number(field) >= len(s.askNames): // the model stops counting
 		case strings.HasSuffix(field, ".starts_in") && s.model.number(field) <= 0 && state.number(field) <= 0:
 		case s.model.is("history.has_panicked") && s.crash != "":
 		default:

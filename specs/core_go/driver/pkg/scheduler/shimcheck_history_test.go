@@ -49,8 +49,8 @@ type shimcheckQuota struct {
 	armedAt            time.Time
 	// During its run, its usage fell or its maximum changed.
 	isDisturbed bool
-	// Its maximum fell during a run.
-	hasFallen bool
+	// Its maximum fell during a run, and it has had no start time since.
+	isUnenforced bool
 }
 
 func newShimcheckHistory() shimcheckHistory {
@@ -99,10 +99,10 @@ func (s *shimcheckSystem) trackQuota(name string, queue *objects.Queue) {
 	old := s.history.quotas[name]
 	now := shimcheckQuota{maximum: shimcheckUnits(maximum), allocated: shimcheckUnits(queue.GetAllocatedResource()), isRunning: isRunning}
 	now.isDisturbed = isRunning && old.isRunning && (old.isDisturbed || now.allocated < old.allocated || now.maximum != old.maximum)
-	now.hasFallen = old.hasFallen || (old.isRunning && now.maximum < old.maximum)
+	now.isUnenforced = old.isUnenforced || (old.isRunning && now.maximum < old.maximum)
 	if !start.IsZero() {
 		if now.armedAt = old.armedAt; old.armedAt.IsZero() || (old.isRunning && !isRunning) {
-			now.armedAt = time.Now()
+			now.armedAt, now.isUnenforced = time.Now(), false
 		}
 	}
 	if isRunning && !old.isRunning && time.Since(now.armedAt) < delay {

@@ -31,9 +31,7 @@ const (
 	shimcheckAlways = iota
 	// No goroutine is inside an operation, and the shim has confirmed every release.
 	shimcheckAtRest
-	// Further cycles change nothing.
-	shimcheckWhenIdle
-	// Nor do they after hours.
+	// Further cycles change nothing, even hours later.
 	shimcheckForGood
 )
 
@@ -58,13 +56,13 @@ var shimcheckProperties = map[string]struct {
 	"within-max":           {shimcheckAlways, shimcheckView.withinMax},
 	"node-exclusive":       {shimcheckAlways, shimcheckView.nodeExclusive},
 	"views-agree":          {shimcheckAtRest, shimcheckView.viewsAgree},
-	"no-stale-reservation": {shimcheckWhenIdle, shimcheckView.noStaleReservation},
+	"no-stale-reservation": {shimcheckAtRest, shimcheckView.noStaleReservation},
 	"count-exact":          {shimcheckAtRest, shimcheckView.countExact},
 	"ask-served":           {shimcheckForGood, shimcheckView.askServed},
 	"victim-once":          {shimcheckAlways, shimcheckView.victimOnce},
 	"preempting-matches":   {shimcheckAtRest, shimcheckView.preemptingMatches},
 	"preemptor-placed":     {shimcheckForGood, shimcheckView.preemptorPlaced},
-	"quota-enforced":       {shimcheckForGood, shimcheckView.quotaEnforced},
+	"quota-enforced":       {shimcheckAtRest, shimcheckView.quotaEnforced},
 	// These are noted in the history, at the moment at which they break.
 	"count-covers": {}, "placed-once": {}, "guarantee-kept": {}, "quota-no-excess": {}, "quota-waits": {}, "no-stall": {},
 }
@@ -289,7 +287,7 @@ func (v shimcheckView) preemptorPlaced() {
 	for _, ask := range v.pending("root") {
 		for _, node := range v.open(ask) {
 			isKept := slices.ContainsFunc(v.set("nodes."+node+".reservations"), func(other string) bool { return other != ask })
-			if victim := v.victim(ask, node); victim != "" && !isKept && v.fixed(ask, "required_node") == "" {
+			if victim := v.victim(ask, node); victim != "" && !isKept && v.hasHeadroom(v.leaf(ask)) && v.fixed(ask, "required_node") == "" {
 				v.fail("%s stays pending within its guarantee, though it could preempt %s on %s", ask, victim, node)
 			}
 		}
@@ -298,8 +296,9 @@ func (v shimcheckView) preemptorPlaced() {
 
 func (v shimcheckView) quotaEnforced() {
 	for _, queue := range shimcheckQueues {
-		if v.history.quotas[queue].hasFallen && v.isOverMax(queue) && v.number("queues."+queue+".delay") > 0 {
-			v.fail("queue %s keeps %d, though its maximum fell to %d during a run", queue, v.number("queues."+queue+".allocated"), v.number("queues."+queue+".max"))
+		kept, maximum := v.number("queues."+queue+".allocated")-v.number("queues."+queue+".preempting"), v.number("queues."+queue+".max")
+		if v.history.quotas[queue].isUnenforced && kept > maximum && v.number("queues."+queue+".delay") > 0 {
+			v.fail("queue %s keeps %d and has no start time, though its maximum fell to %d during a run", queue, kept, maximum)
 		}
 	}
 }

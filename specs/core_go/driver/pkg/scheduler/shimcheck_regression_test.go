@@ -118,13 +118,13 @@ func (s *shimcheckSystem) attempt(properties []string) (outcome shimcheckOutcome
 
 // settle lets the core go on by itself, and asserts on the way. It returns false if the core stalls.
 func (s *shimcheckSystem) settle(properties []string) bool {
-	s.shim.node = ""
+	s.shim.node, s.shim.refuses = "", false
 	// Time passes only for a property that speaks of the end.
-	last := shimcheckWhenIdle
+	last := shimcheckAtRest
 	if slices.ContainsFunc(properties, func(name string) bool { return shimcheckProperties[name].when == shimcheckForGood }) {
 		last = shimcheckForGood
 	}
-	for when := shimcheckWhenIdle; when <= last; when++ {
+	for when := shimcheckAtRest; when <= last; when++ {
 		var state, before shimcheckState
 		for cycle := 0; cycle < shimcheckCycles && (cycle < 2 || !maps.Equal(state, before)); cycle++ {
 			if cycle > 0 {

@@ -36,22 +36,28 @@ import (
 type shimcheckShim struct {
 	api.ResourceManagerCallback
 	system *shimcheckSystem
-	// The one node that the predicates accept, or "" for all.
+	// Unless they refuse all, the predicates accept this node, or with "" any.
 	node                string
+	refuses             bool
+	configuration       string
 	announced, releases map[string]int
 	// The releases that it has yet to confirm.
 	owed map[si.TerminationType][]string
 }
 
+func (shim *shimcheckShim) accepts(node string) bool {
+	return !shim.refuses && (shim.node == "" || node == shim.node)
+}
+
 func (shim *shimcheckShim) Predicates(args *si.PredicatesArgs) error {
-	if shim.node != "" && args.NodeID != shim.node {
+	if !shim.accepts(args.NodeID) {
 		return errors.New("the model takes another node")
 	}
 	return nil
 }
 
 func (shim *shimcheckShim) PreemptionPredicates(args *si.PreemptionPredicatesArgs) *si.PreemptionPredicatesResponse {
-	return &si.PreemptionPredicatesResponse{Success: shim.node == "" || args.NodeID == shim.node, Index: args.StartIndex}
+	return &si.PreemptionPredicatesResponse{Success: shim.accepts(args.NodeID), Index: args.StartIndex}
 }
 
 func (shim *shimcheckShim) HandleEvent(event any) {
@@ -143,6 +149,11 @@ func (s *shimcheckSystem) sendRelease(ask string, kind si.TerminationType) *shim
 	return s.send(shimcheckAllocs, &rmevent.RMUpdateAllocationEvent{Request: &si.AllocationRequest{RmID: shimcheckRM, Releases: &si.AllocationReleasesRequest{
 		AllocationsToRelease: []*si.AllocationRelease{{PartitionName: shimcheckPartition, ApplicationID: s.owner(ask), AllocationKey: ask, TerminationType: kind}},
 	}}})
+}
+
+func (s *shimcheckSystem) sendConfiguration(text string) *shimcheckGoroutine {
+	s.shim.configuration = text
+	return s.send(shimcheckConfigs, &rmevent.RMConfigUpdateEvent{RmID: shimcheckRM, Config: text, Channel: make(chan *rmevent.Result, 1)})
 }
 
 // owner gives the application that the script has for an ask, at any time.

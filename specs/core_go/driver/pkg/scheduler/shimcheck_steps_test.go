@@ -21,14 +21,12 @@
 package scheduler
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/apache/yunikorn-core/pkg/rmproxy/rmevent"
 	"github.com/apache/yunikorn-core/pkg/scheduler/objects"
 	"github.com/apache/yunikorn-core/pkg/scheduler/ugm"
 	siCommon "github.com/apache/yunikorn-scheduler-interface/lib/go/common"
@@ -97,6 +95,12 @@ func (s *shimcheckSystem) resume(number int) bool {
 		return false
 	}
 	s.frozen(func() { s.steer(number) })
+	s.advance(g)
+	return true
+}
+
+// advance runs a goroutine to where the model has it.
+func (s *shimcheckSystem) advance(g *shimcheckGoroutine) {
 	if place := s.place(g.name); place != "get_lock" {
 		s.run(g, s.pause(place))
 	} else if len(g.owed) == 0 {
@@ -104,21 +108,16 @@ func (s *shimcheckSystem) resume(number int) bool {
 		s.run(g, shimcheckAtEnd)
 		g.owed = nil
 	}
-	return true
 }
 
 func (s *shimcheckSystem) pause(name string) shimcheckPause {
-	function := s.Functions[name]
 	switch name {
 	case "":
 		return shimcheckAtEnd
 	case "delete_tracker":
 		return func(call shimcheckCall) bool { return call.write && call.lock == &ugm.GetUserManager().RWMutex }
-	case "set_properties":
-		queue := s.queues[s.model["goroutines."+shimcheckConfigs+".name"]]
-		return func(call shimcheckCall) bool { return call.lock == &queue.RWMutex && call.enters(function) }
 	}
-	return func(call shimcheckCall) bool { return call.enters(function) }
+	return func(call shimcheckCall) bool { return call.enters(s.Functions[name]) }
 }
 
 func (s *shimcheckSystem) finish(g *shimcheckGoroutine) {
@@ -153,6 +152,8 @@ func (s *shimcheckSystem) steer(number int) {
 	step := s.Steps[number]
 	if step.Process == shimcheckScheduler {
 		s.shim.node = step.Args["node"]
+		// In the model a pick that fails ends the pass.
+		s.shim.refuses = step.Action == "add_to_node"
 		for _, app := range s.apps {
 			app.ShimcheckOrderMaps()
 		}
@@ -185,67 +186,28 @@ func (s *shimcheckSystem) steer(number int) {
 	}
 }
 
-// environment knows an event by the message that the model sends, so a spec can name its actions as it likes.
+// environment knows a new ask and a new configuration by what they change, so a spec can name those as it likes.
 func (s *shimcheckSystem) environment(step shimcheckStep) bool {
-	for _, goroutine := range []string{shimcheckAllocs, shimcheckNodes} {
-		var event map[string]shimcheckState
-		if json.Unmarshal([]byte(step.Changed["goroutines."+goroutine+".event"]), &event) == nil {
-			for kind, fields := range event {
-				return s.event(step, kind, fields)
+	ask, node := step.Args["ask"], step.Args["node"]
+	switch step.Action {
+	case "release":
+		s.advance(s.sendRelease(ask, si.TerminationType_STOPPED_BY_RM))
+	case "confirm":
+		for _, kind := range []si.TerminationType{si.TerminationType_TIMEOUT, si.TerminationType_PREEMPTED_BY_SCHEDULER} {
+			if slices.Contains(s.shim.owed[kind], ask) {
+				s.advance(s.sendRelease(ask, kind))
+				return true
 			}
 		}
-	}
-	if step.Changed["goroutines."+shimcheckConfigs+".at"] != "" {
-		s.configure()
-		return true
-	}
-	sent := false
-	for _, ask := range s.askNames {
-		if step.Changed["asks."+ask+".app"] != "" {
-			s.finish(s.sendAsk(ask, ""))
-			sent = true
-		}
-	}
-	return sent || s.act(step)
-}
-
-func (s *shimcheckSystem) event(step shimcheckStep, kind string, fields shimcheckState) bool {
-	switch kind {
-	case "Release":
-		termination := si.TerminationType_STOPPED_BY_RM
-		if _, confirms := step.Changed["shim.owes_preempted"]; confirms {
-			termination = si.TerminationType_PREEMPTED_BY_SCHEDULER
-		} else if fields.is("is_timeout") {
-			termination = si.TerminationType_TIMEOUT
-		}
-		if termination != si.TerminationType_STOPPED_BY_RM && !slices.Contains(s.shim.owed[termination], fields["ask"]) {
-			return false
-		}
-		s.sendRelease(fields["ask"], termination)
-	case "Placed":
-		s.sendAsk(fields["ask"], fields["node"])
-	case "RemoveApplication":
-		s.sendRemoval(fields["app"])
-	case "AddNode":
-		s.sendNode(fields["node"], si.NodeInfo_CREATE)
-	case "RemoveNode":
-		s.sendNode(fields["node"], si.NodeInfo_DECOMISSION)
-	default:
-		panic("the driver does not know the event " + kind)
-	}
-	return true
-}
-
-func (s *shimcheckSystem) configure() {
-	event := "goroutines." + shimcheckConfigs + "."
-	wanted, queue := maps.Clone(s.model), "queues."+s.model[event+"name"]
-	wanted[queue+".has_max"], wanted[queue+".max"], wanted[queue+".delay"] = "true", s.model[event+"maximum"], s.model[event+"delay"]
-	s.send(shimcheckConfigs, &rmevent.RMConfigUpdateEvent{RmID: shimcheckRM, Config: s.configuration(wanted), Channel: make(chan *rmevent.Result, 1)})
-}
-
-func (s *shimcheckSystem) act(step shimcheckStep) bool {
-	node := step.Args["node"]
-	switch step.Action {
+		return false
+	case "recover":
+		s.advance(s.sendAsk(ask, node))
+	case "remove_application":
+		s.advance(s.sendRemoval(step.Args["app"]))
+	case "add_node":
+		s.advance(s.sendNode(node, si.NodeInfo_CREATE))
+	case "remove_node":
+		s.advance(s.sendNode(node, si.NodeInfo_DECOMISSION))
 	case "add_foreign_pod":
 		s.history.isForced = true
 		s.finish(s.sendAllocation(&si.Allocation{
@@ -263,10 +225,10 @@ func (s *shimcheckSystem) act(step shimcheckStep) bool {
 		timer, _ := app.ShimcheckTimers()
 		return app.IsCompleting() && s.fire(timer)
 	case "time_out":
-		app := s.apps[s.owner(step.Args["ask"])]
+		app := s.apps[s.owner(ask)]
 		if _, timer := app.ShimcheckTimers(); !s.fire(timer) {
 			s.history.hasStandIn = true
-			s.call("timer", func() { app.ShimcheckTimeOut(step.Args["ask"]) })
+			s.call("timer", func() { app.ShimcheckTimeOut(ask) })
 		}
 	case "hours_pass":
 		time.Sleep(shimcheckOld)
@@ -275,7 +237,13 @@ func (s *shimcheckSystem) act(step shimcheckStep) bool {
 	case "try_quota_preemption":
 		s.call("quota_loop", s.scheduler.triggerQuotaPreemption)
 	default:
-		panic("the driver does not know the action " + step.Action)
+		if step.Changed["asks."+ask+".app"] != "" {
+			s.finish(s.sendAsk(ask, ""))
+		} else if configuration := s.configuration(s.model); configuration != s.shim.configuration {
+			s.finish(s.sendConfiguration(configuration))
+		} else {
+			panic("the driver does not know the action " + step.Action)
+		}
 	}
 	return true
 }

@@ -175,7 +175,8 @@ func (s *shimcheckSystem) start() error {
 	}
 	s.shim = &shimcheckShim{system: s, announced: map[string]int{}, releases: map[string]int{}, owed: map[si.TerminationType][]string{}}
 	plugins.RegisterSchedulerPlugin(s.shim)
-	conf, err := configs.LoadSchedulerConfigFromByteArray([]byte(s.configuration(s.model)))
+	s.shim.configuration = s.configuration(s.model)
+	conf, err := configs.LoadSchedulerConfigFromByteArray([]byte(s.shim.configuration))
 	if err != nil {
 		return err
 	}
@@ -260,6 +261,6 @@ func (s *shimcheckSystem) configuration(state shimcheckState) string {
 			configs.QuotaPreemptionDelay, time.Duration(state.number("queues."+name+".delay"))*shimcheckTick,
 			configs.ApplicationSortPriority, map[bool]string{true: "disabled", false: "enabled"}[children == ""], children)
 	}
-	return fmt.Sprintf("partitions: [{name: default, preemption: {quotapreemptionenabled: true}, queues: [{name: root, submitacl: '*', queues: [%s]}]}]",
-		queue("parent", queue("a", "")+", "+queue("b", "")))
+	return fmt.Sprintf("partitions: [{name: default, preemption: {quotapreemptionenabled: %t}, queues: [{name: root, submitacl: '*', queues: [%s]}]}]",
+		state.is("preempts_for_quota"), queue("parent", queue("a", "")+", "+queue("b", "")))
 }
