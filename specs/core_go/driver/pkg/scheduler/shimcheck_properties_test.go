@@ -54,6 +54,7 @@ var shimcheckProperties = map[string]struct {
 	"queue-matches-apps":   {shimcheckAtRest, shimcheckView.queueMatchesApps},
 	"user-matches-apps":    {shimcheckAtRest, shimcheckView.userMatchesApps},
 	"within-max":           {shimcheckAlways, shimcheckView.withinMax},
+	"released-is-gone":     {shimcheckAtRest, shimcheckView.releasedIsGone},
 	"node-exclusive":       {shimcheckAlways, shimcheckView.nodeExclusive},
 	"views-agree":          {shimcheckAtRest, shimcheckView.viewsAgree},
 	"no-stale-reservation": {shimcheckAtRest, shimcheckView.noStaleReservation},
@@ -164,6 +165,14 @@ func (v shimcheckView) withinMax() {
 	for _, queue := range shimcheckQueues {
 		if v.isOverMax(queue) && !v.history.isForced && (queue != "root" || v.when >= shimcheckAtRest) {
 			v.fail("queue %s holds %d, and its maximum is %d", queue, v.number("queues."+queue+".allocated"), v.number("queues."+queue+".max"))
+		}
+	}
+}
+
+func (v shimcheckView) releasedIsGone() {
+	for _, ask := range v.below("root", "allocations") {
+		if !slices.Contains(v.below("root", "requests"), ask) {
+			v.fail("%s holds the allocation %s, whose ask is gone", v.owner(ask), ask)
 		}
 	}
 }
