@@ -2,7 +2,8 @@
 
 from enum import Enum
 
-from model.core import environment, preemptor, queue, required_node, setup, victims
+from checker import require
+from model.core import environment, goroutines, preemptor, queue, required_node, setup, victims
 from model.core.objects import App, Ask, Core, Priority
 from model.kubernetes import Node
 
@@ -14,6 +15,7 @@ class Need(Enum):
 
 
 def send(core: Core, ask: Ask, app: App, need: Need) -> None:
+    require(goroutines.is_between_operations(core))
     priority = Priority.HIGH if need is Need.URGENT else Priority.LOW
     environment.send_ask(core, ask, app, priority, setup.first_node() if need is Need.DAEMON else None)
 

@@ -58,16 +58,17 @@ def start(core: Preemption, for_quota: bool, is_guaranteed: bool) -> None:
 @spec.environment(go="Application.AddAllocationAsk")
 def add_ask(core: Core, ask: Ask, app: App, need: Need) -> None:
     """The shim asks for {ask}, of {app}: {need}."""
-    require(need is Need.URGENT or (core.apps[app].leaf is Queue.A) == (need is Need.ORDINARY))
     core.events += 1
     core_asks.send(core, ask, app, need)
+    require(need is Need.URGENT or (core.apps[app].leaf is Queue.A) == (need is Need.ORDINARY))
 
 
 @spec.environment(go="RMProxy.UpdateConfiguration")
 def set_quota(core: Preemption, queue: Queue, maximum: Maximum, delay: Delay) -> None:
     """The queue {queue} is given a maximum of {maximum}, and a delay of {delay} for quota preemption."""
-    require(core.preempts_for_quota and queue in (Queue.B, Queue.PARENT))
     core.events += 1
+    require(core.preempts_for_quota)
+    require(queue in (Queue.B, Queue.PARENT))
     environment.configure(core, queue, maximum, delay)
 
 

@@ -176,6 +176,8 @@ class Stop(NamedTuple):
     """Abandons the step."""
 
     why: Halt
+    # A parameter that the step has not read, nor any after it, and whose values still to come are disabled too.
+    unread: Temp | None = None
 
 
 class QueueCells(NamedTuple):

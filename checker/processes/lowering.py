@@ -7,10 +7,10 @@ from dataclasses import replace
 from functools import reduce
 from typing import Any, NoReturn
 
-from checker.ir import calls, exprs, operators, places, sets, statements
+from checker.ir import calls, exprs, nodes, operators, places, sets, statements
 from checker.ir.builder import Builder, Join, usable
 from checker.ir.frame import Frame
-from checker.ir.nodes import Expr, Halt
+from checker.ir.nodes import Block, Expr, Halt, If, Temp
 from checker.ir.source import definition_of
 from checker.ir.values import (
     NONE,
@@ -161,12 +161,21 @@ class Lowering:
             self._step(lambda: self._go_on(point))
         except ModelError as error:  # it may be inside a lock or a channel
             raise error._at(point.own_stop.site) from None
-        for name, shape in move.choices.items():
+        self._require_first_if_unused(move)
+
+    def _require_first_if_unused(self, move: Move) -> None:
+        """Otherwise each value of a choice that was not made would be a move of its own."""
+        builder = self.builder
+        are_used = [places.load(builder, self._choices[name][1]).expr for name in move.choices]
+        for position, (name, shape) in enumerate(move.choices.items()):
             if isinstance(shape, ChoiceShape) and shape.domain.is_sort and not shape.optional:
                 continue  # every path chooses it
-            value, is_used = self._choices[name]
+            value = self._choices[name][0]
+            assert isinstance(value, Scalar) and isinstance(value.expr, Temp)
             is_first = operators.equal(builder, value, Static(shape.values()[0]))
-            builder.stop_if(exprs.negate(exprs.any_of([places.load(builder, is_used).expr, is_first])), Halt.DISABLED)
+            is_later_used = exprs.any_of(are_used[position + 1 :])
+            stop: Block = [If(is_later_used, [nodes.Stop(Halt.DISABLED)], [nodes.Stop(Halt.DISABLED, value.expr)])]
+            builder.emit(If(exprs.negate(exprs.any_of([are_used[position], is_first])), stop, []))
 
     def _go_on(self, point: Point) -> None:
         frames = self._restored(point)

@@ -144,7 +144,7 @@ class _Expansion:
             self._after.write(self._unpacked)
             for var in self._model.transients:
                 translator.declare(var)
-            translator.run(routine, halts)
+            translator.run_action(routine, halts)
             self._enabled.value += 1
             arguments = {known.name: translator.temps[known.temp] for known in routine.parameters}
             for check in self._model.checks:

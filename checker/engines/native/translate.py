@@ -8,6 +8,7 @@ from itertools import islice
 
 from checker.engines.native.assembler import UNROLL, Cell, Code, Int, Reg
 from checker.engines.native.layout import Memory, Region, State
+from checker.engines.native.sparing import spared
 from checker.ir.nodes import (
     Block,
     Clear,
@@ -53,6 +54,9 @@ class Translator:
         self._cells: dict[Var, Cell] = {}
         self._arrays: dict[Var, Memory] = {}
         self._labels: dict[object, str] = {}
+        # The end of the loop over each parameter, and for a Stop the one that it leaves.
+        self._loop_ends: dict[Temp, str] = {}
+        self._shortcuts: dict[int, str] = {}
 
     @contextmanager
     def every(self, parameters: Sequence[Parameter], given: Mapping[str, Int] | None = None) -> Iterator[Int]:
@@ -65,11 +69,13 @@ class Translator:
         with ExitStack() as loops:
             for parameter in parameters:
                 codes = code_range(parameter.shape)
+                self._loop_ends.pop(parameter.temp, None)
                 if given and parameter.name in given:
                     value = self.temps[parameter.temp] = given[parameter.name]
                     if isinstance(parameter.temp.type, Domain):
                         number = number * len(codes) + value
                     continue
+                self._loop_ends[parameter.temp] = loops.enter_context(code.block())
                 turn = loops.enter_context(code.count(0, len(codes)))
                 number = number * len(codes) + turn
                 value = turn + codes.start
@@ -81,6 +87,14 @@ class Translator:
     def run(self, routine: Routine, halts: Mapping[Halt, str]) -> None:
         self._labels.update(halts.items())
         self._block(routine.body)
+
+    def run_action(self, routine: Routine, halts: Mapping[Halt, str]) -> None:
+        """Inside `every` of its parameters. It skips the arguments that are sure to be disabled."""
+        ends = [self._loop_ends.get(parameter.temp) for parameter in routine.parameters]
+        left = {stop: next(filter(None, ends[first:]), None) for stop, first in spared(routine).items()}
+        self._shortcuts = {stop: end for stop, end in left.items() if end}
+        self.run(routine, halts)
+        self._shortcuts = {}
 
     def flag(self, expr: Expr) -> Reg:
         value = self._expr(expr)
@@ -133,7 +147,7 @@ class Translator:
                     with code.block() as self._labels[label]:
                         self._block(body)
                 case Exit(label) | Stop(label):
-                    code.jump(self._labels[label])
+                    code.jump(self._shortcuts.get(id(statement)) or self._labels[label])
 
     def _change_queue(self, change: QueueChange) -> None:
         """Slots that share a word change together."""
