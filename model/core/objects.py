@@ -108,6 +108,7 @@ class UserTracker(Record):
     exists: bool
     applications: set[App]
     usage: Total
+    was_charged: bool  # until then its usage is nil, and takes no credit
 
 
 class Partition(Record):

@@ -15,7 +15,7 @@ UNDO_PICK = Step("undo_pick", "The allocation is taken back.", go="Application.R
 DEALLOCATE = Step("deallocate", "The scheduler puts the ask back.", go="Application.DeallocateAsk")
 SET_NODE = Step("set_node", "The scheduler sets the allocation's node.", go="Allocation.SetBindTime")
 
-FREE_NODE = Step("free_node", "The release credits the node and the queue.", go="PartitionContext.GetNode")
+FREE_NODE = Step("free_node", "The release credits the node and the queue.", go="Allocation.GetNodeID")
 DROP_ASK = Step("drop_ask", "The release removes the ask.", go="Application.RemoveAllocationAsk")
 TAKE_RELEASED = Step("take_released", "The release takes the allocation out.", go="Application.RemoveAllocation")
 

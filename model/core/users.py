@@ -19,14 +19,15 @@ def increase(core: Core, app: App) -> None:
     if core.ACCOUNTS:
         ensure_tracker(core)
         core.user.applications.add(app)
-        core.user.usage += 1
+        core.user.usage, core.user.was_charged = core.user.usage + 1, True
 
 
 def decrease(core: Core, app: App, amount: int, remove_app: bool) -> Steps:
     """Manager.DecreaseTrackedResource."""
     if not (core.ACCOUNTS and core.user.exists):
         return
-    core.user.usage -= amount
+    if core.user.was_charged:
+        core.user.usage -= amount
     if remove_app:
         core.user.applications.discard(app)
     if is_empty(core.user):
