@@ -41,7 +41,9 @@ def plain(value):
     if type(value).__name__ in ("Some", "Nothing"):
         return value[0] if value else None
     if hasattr(value, "_asdict"):
-        return plain(value._asdict())
+        # A message of a union is a variant, which has its tag for a class name.
+        name, fields = type(value).__name__, plain(value._asdict())
+        return fields if name == "Rec" else {name: fields}
     if hasattr(value, "items"):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, frozenset):
