@@ -64,16 +64,25 @@ def test_the_models_are_varied(tmp_path):
     assert {length for found in results for length in found.lengths.values()} >= {0, 1, 2}
 
 
-def test_the_soak_reaches_every_feature(tmp_path):
+def test_the_soak_reaches_every_feature(tmp_path, monkeypatch):
+    assert {sample(SEED, index).edge for index in range(400)} == {None, *EDGES}
     tally = soak.Tally()
-    for index in range(SOAKED):
-        if sample(SEED, index).edge is None:
-            finding = soak.examine(SEED, index, tmp_path)
-            assert not finding.difference, soak.describe(SEED, finding)
+    for family in ("Mixed", "Rows", "Queues"):
+        monkeypatch.setattr(families, "FAMILIES", {f"families:{family}": 1})
+        for index in range(7):
+            finding = soak.examine(1, index, tmp_path)
+            assert not finding.difference, soak.describe(1, finding)
             tally.add(finding)
     assert set(tally.features) == set(soak.FEATURES)
     assert min(tally.z3_depths) >= 1
-    assert {sample(SEED, index).edge for index in range(200)} == {None, *EDGES}
+
+
+@pytest.mark.parametrize("family", [name for name in families.FAMILIES if not name.startswith("families:")])
+def test_the_engines_agree_on_each_further_family(tmp_path, monkeypatch, family):
+    monkeypatch.setattr(families, "FAMILIES", {family: 1})
+    for index in range(2):
+        finding = soak.examine(SEED, index, tmp_path)
+        assert not finding.difference, soak.describe(SEED, finding)
 
 
 def forget_shared_words(monkeypatch):
