@@ -33,16 +33,17 @@ def marks_one_that_goes(before: Core, after: Core) -> bool:
 
 
 def counts_after_removal(before: Core, after: Core) -> bool:
-    return before.queues[Queue.ROOT].preempting == after.queues[Queue.ROOT].preempting
+    return before.owner(victim_of_cycle(before)) not in before.partition.mapped
+
+
+def was_unmarked_when_listed(core: Any) -> bool:
+    was_unmarked: bool = core.goroutines.schedule.was_unmarked
+    return was_unmarked
 
 
 def cycle_marks_again(before: Core, after: Core) -> bool:
-    """A victim that was not marked when the scheduler listed it: a run is under way, or has been since."""
-    return before.asks[victim_of_cycle(before)].preempted and has_quota(before)
-
-
-def has_quota(core: Core) -> bool:
-    return any(queue.delay > 0 for queue in core.queues.values())
+    is_marked_since = was_unmarked_when_listed(before) and before.asks[victim_of_cycle(before)].preempted
+    return is_marked_since and is_at(after, goroutines.schedule, victims.COUNT)
 
 
 def run_marks_again(before: Core, after: Core) -> bool:
@@ -54,7 +55,8 @@ def run_marks_again(before: Core, after: Core) -> bool:
 
 
 def another_preempts_during_run(before: Core, after: Core) -> bool:
-    return any(queue.is_running for queue in before.queues.values())
+    has_counted = after.queues[Queue.ROOT].preempting > before.queues[Queue.ROOT].preempting
+    return has_counted and any(queue.is_running for queue in before.queues.values())
 
 
 def parent_starts_above_run(before: Core, after: Core) -> bool:
@@ -88,7 +90,7 @@ def declare(spec: Spec, set_quota: Any) -> None:
             ("42", counts_after_removal, [victims.COUNT], ["preempting-matches"]),
             ("43", cycle_marks_again, [victims.MARK], twice),
             ("43", run_marks_again, [quota.MARK], twice),
-            ("44", another_preempts_during_run, [victims.COUNT], ["quota-no-excess"]),
+            ("44", another_preempts_during_run, [victims.MARK, victims.COUNT], ["quota-no-excess"]),
             ("44", parent_starts_above_run, [quota.try_quota_preemption], ["quota-no-excess"]),
             ("45", sends_unmarked, [victims.MARK, quota.quota_run], ["victim-once"]),
             ("46", panics, [quota.READ], ["no-stall", "preemptor-placed"]),

@@ -100,6 +100,7 @@ class QueueInfo(Record):
     is_armed: bool  # quotaPreemptionStartTime is set
     starts_in: Annotated[int, Range(-4, 3)]
     is_running: bool
+    was_lowered: bool  # during the run. Only rearm-quota has this
 
 
 class UserTracker(Record):

@@ -20,6 +20,7 @@ def set_preemption_time(core: Core, name: Queue, had_max: bool, old_max: int, ol
     if info.is_running:
         if has_fallen:
             core.history.unenforced.add(name)
+            info.was_lowered = bool(fixes.REARM_QUOTA)
         return
     if info.delay == 0:
         if fixes.YUNIKORN_3245:
@@ -106,8 +107,9 @@ def end_run(core: Core, name: Queue) -> None:
     info.is_running = False
     core.history.disturbed.discard(name)
     disarm(core, name)
-    if fixes.REARM_QUOTA and name in core.history.unenforced and info.delay > 0:
+    if info.was_lowered and info.delay > 0:
         arm(core, name)
+    info.was_lowered = False
 
 
 def preemptable(core: Core, name: Queue) -> int:

@@ -37,7 +37,10 @@ def set_released(allocation: Allocation) -> bool:
 def preempt(core: Core, app: App, victim: Ask) -> Returning[bool]:
     """For the scheduler, which holds the lock of `app`."""
     owner = core.owner(victim)
+    was_unmarked = not core.asks[victim].preempted
     yield MARK
+    if was_unmarked and core.asks[victim].preempted:
+        note(f"{victim} has been marked since it was listed")
     if fixes.PREEMPT_UNDER_LOCK:
         if owner is not app:
             lock_for_pick(core.apps[owner])
