@@ -9,6 +9,7 @@ from checker.loading.selection import Skipped
 from checker.presentation.wording import culprit_json
 from checker.results.clauses import false_clause
 from checker.results.verdicts import Outcome, Run, Verdict
+from checker.traces.layouts import first_layout
 from checker.traces.replay import Replay
 from checker.traces.trace_file import configuration_json, start_json, steps_json
 
@@ -49,19 +50,20 @@ def _run_json(run: Run) -> Document:
 
 
 def _outcome_json(run: Run, outcome: Outcome) -> Document:
+    layout = first_layout(run.system)
     document: Document = {
         "name": outcome.property.name,
         "verdict": outcome.verdict.value,
-        "trace": steps_json(run.system, outcome.trace) if outcome.trace else None,
+        "trace": steps_json(run.system, outcome.trace, layout) if outcome.trace else None,
     }
     if (shown := outcome.trace or outcome.example) and shown.start:
-        document["start"] = start_json(run.system, shown)
+        document["start"] = start_json(run.system, shown, layout)
     if outcome.trace and outcome.trace.loop is not None:
         document["loop"] = outcome.trace.loop
     if outcome.verdict in (Verdict.VIOLATED, Verdict.KNOWN):
         document["finding"] = outcome.finding and outcome.finding.id
     if outcome.example:
-        document["example"] = steps_json(run.system, outcome.example)
+        document["example"] = steps_json(run.system, outcome.example, layout)
     if outcome.culprit is not None:
         document["culprit"] = culprit_json(outcome.culprit)
     if clause := false_clause(run.system, outcome):

@@ -15,6 +15,7 @@ from checker.language.value_sets import ValueSetShape
 from checker.presentation import columns, wording
 from checker.presentation.rendering import MARK
 from checker.results.verdicts import Trace
+from checker.traces.layouts import first_layout
 from checker.traces.replay import Violation
 from checker.traces.schema import Keyed, Schema, schema_of
 
@@ -27,14 +28,15 @@ _QUINT_NONE = {"tag": "None", "value": {"#tup": []}}
 def itf(system: System, trace: Trace, for_quint: bool = False) -> str:
     """The Informal Trace Format. For Quint, it is as `quint run --mbt` writes it."""
     absent = _QUINT_NONE if for_quint else _NOTHING
-    schema = schema_of(system.shape)
+    layout = first_layout(system)
+    schema = layout.schema
     assert isinstance(schema, dict)
     metas: list[dict[str, Any]] = [
         {"action": INITIAL.name, "args": system.args_json(Move(INITIAL, trace.start))} if trace.start else {},
         *({"action": s.move.action.name, "args": system.args_json(s.move)} for s in trace.steps),
     ]
     states = [
-        {"#meta": {"index": index, **meta}} | _itf_value(schema, system.state_json(state), absent)
+        {"#meta": {"index": index, **meta}} | _itf_value(schema, layout.json(state), absent)
         for index, (meta, state) in enumerate(zip(metas, trace.states, strict=True))
     ]
     if for_quint:

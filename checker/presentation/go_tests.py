@@ -55,9 +55,9 @@ def regression_values(
     layout = first_layout(system)
     steps = [
         step
-        | {"args": own_go.arguments(system, step["action"], step["args"]), "state": layout.json(taken.state)}
+        | {"args": own_go.arguments(system, step["action"], step["args"])}
         | {"title": wording.title(taken.move), "notes": list(taken.notes), "remarks": columns.remarks(taken)}
-        for step, taken in zip(steps_json(system, trace), trace.steps, strict=True)
+        for step, taken in zip(steps_json(system, trace, layout), trace.steps, strict=True)
     ]
     for step, (old, new) in zip(steps, pairwise(flat(layout.json(state)) for state in trace.states), strict=True):
         step["changed"] = {path: value for path, value in new.items() if value != old[path]}

@@ -36,7 +36,7 @@ class Layout:
 
 
 def first_layout(system: System) -> Layout:
-    """That for which a spec's Go binding was written."""
+    """That for which a spec's Go binding, and any script that reads its JSON, was written."""
     return Layout(system, next(iter(system.spec.earlier_layouts), None))
 
 

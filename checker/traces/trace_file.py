@@ -51,19 +51,19 @@ def configuration_json(system: System) -> dict[str, Any]:
     }
 
 
-def steps_json(system: System, trace: Trace) -> list[dict[str, Any]]:
+def steps_json(system: System, trace: Trace, layout: Layout) -> list[dict[str, Any]]:
     return [
-        {"action": step.move.action.name, "args": system.args_json(step.move), "state": system.state_json(step.state)}
+        {"action": step.move.action.name, "args": system.args_json(step.move), "state": layout.json(step.state)}
         for step in trace.steps
     ]
 
 
-def start_json(system: System, trace: Trace) -> dict[str, Any]:
-    return {"args": system.args_json(Move(INITIAL, trace.start)), "state": system.state_json(trace.initial)}
+def start_json(system: System, trace: Trace, layout: Layout) -> dict[str, Any]:
+    return {"args": system.args_json(Move(INITIAL, trace.start)), "state": layout.json(trace.initial)}
 
 
 def text_of(system: System, trace: Trace, broken: str) -> str:
-    steps = steps_json(system, trace)
+    steps = steps_json(system, trace, Layout(system))
     for record, before, step in zip(steps, trace.states, trace.steps, strict=False):
         record["violated"] = [checked.name for checked in system.broken(before, step)]
     header = {"format": FORMAT, **configuration_json(system), "property": broken}

@@ -61,3 +61,13 @@ def test_a_mistake_is_told_by_the_layout_that_fits_best(replay, field):
 def test_a_faulty_view_is_an_error_in_the_model(replay, old, new, message):
     output = replay({"is_off": False}, source=SPEC.replace(old, new))
     assert output.status == 2 and message in output.err
+
+
+def test_scripts_get_the_first_layout_and_a_trace_file_the_present_one(cli, tmp_path):
+    spec = tmp_path / "lamp.py"
+    spec.write_text(SPEC.replace("return True", "return not lamp.is_on"))
+    [run] = cli("--spec", spec, "--engine=explore", "--format=json", "--out", tmp_path).json["runs"]
+    assert run["properties"][0]["trace"][0]["state"] == {"was_used": True, "is_off": False}
+    trace = tmp_path / "lamp.fine.jsonl"
+    assert json.loads(trace.read_text().splitlines()[1])["state"] == {"is_on": True, "was_used": True}
+    assert cli("export", trace, "--spec", spec, "--to=itf").json["vars"] == ["was_used", "is_off"]
