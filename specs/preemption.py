@@ -60,7 +60,14 @@ def add_ask(core: Core, ask: Ask, app: App, need: Need) -> None:
     """The shim asks for {ask}, of {app}: {need}."""
     core.events += 1
     core_asks.send(core, ask, app, need)
-    require(need is Need.URGENT or (core.apps[app].leaf is Queue.A) == (need is Need.ORDINARY))
+    require(need is not Need.ORDINARY or core.apps[app].leaf is Queue.A)
+    if any(is_daemon_in_a(core, other) for other in Ask):
+        # Together with a second ask, it would double the states.
+        require(sum(1 for other in Ask if core.asks[other].app is not None) == size("capacity") + 1)
+
+
+def is_daemon_in_a(core: Core, ask: Ask) -> bool:
+    return core.asks[ask].required_node is not None and core.apps[core.owner(ask)].leaf is Queue.A
 
 
 @spec.environment(go="RMProxy.UpdateConfiguration")
