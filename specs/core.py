@@ -59,6 +59,7 @@ def new_spec(name: str, state: type[Core], summary: str, sizes: dict[str, int], 
         state,
         summary=summary,
         sizes=sizes,
+        changes=[*MASTER, *REPAIRS, fixes.NO_APP_REMOVAL],
         revisions=REVISIONS,
         assumptions=[*ASSUMPTIONS, *assumptions],
         matrix=[],
@@ -67,6 +68,6 @@ def new_spec(name: str, state: type[Core], summary: str, sizes: dict[str, int], 
     spec.process()(goroutines.schedule)
     spec.process(on_demand=True)(goroutines.handle_alloc_event)
     spec.process(on_demand=True)(goroutines.handle_node_event)
-    spec.environment(go="RMProxy.UpdateApplication")(environment.remove_application)
+    spec.environment(go="RMProxy.UpdateApplication", only_without=fixes.NO_APP_REMOVAL)(environment.remove_application)
     spec.environment(go="RMProxy.UpdateNode")(environment.remove_node)
     return spec

@@ -31,7 +31,8 @@ CREDIT_WHAT_IS_TAKEN = Change(
     "credit-what-is-taken", "proposed: removing an application credits the queue with the allocations that it takes out"
 )
 RECHECK_EMPTY_TRACKER = Change(
-    "recheck-empty-tracker", "proposed: a user's tracker is deleted only if it is still empty"
+    "recheck-empty-tracker",
+    "proposed: a user's tracker is charged, and deleted if still empty, under the manager's lock",
 )
 RECHECK_RESERVED_NODE = Change(
     "recheck-reserved-node", "proposed: a reservation is taken back if its node has gone in the meantime"
@@ -65,4 +66,9 @@ FORCE_UNDER_LOCK = Change(
 )
 DEALLOCATE_ONLY_PICKS = Change(
     "deallocate-only-picks", "proposed: a commit that finds its node gone puts back only an ask that it has just picked"
+)
+
+# In no revision.
+NO_APP_REMOVAL = Change(
+    "no-app-removal", "what if: no application is removed, as the shim removes none that is running"
 )
