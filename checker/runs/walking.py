@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any, NamedTuple
 
+from checker.engines.native.enabled import EnabledMoves
 from checker.ir.lower import lower
 from checker.ir.nodes import Branch
 from checker.language.definition import Action
@@ -66,7 +67,8 @@ class _Walker:
     def __init__(self, system: System, chance: random.Random) -> None:
         self._system, self._chance, self._walk = system, chance, 0
         self._layout = first_layout(system)
-        routines = lower(system).actions.values()
+        model = lower(system)
+        self._enabled, routines = EnabledMoves(model, len(system.moves)), model.actions.values()
         branches = {branch for routine in routines for branch in routine.branches}
         self.result = Walks(system, branches={branch for branch in branches if not Site(branch.file, 0).is_library})
         self._tracer = _BranchTracer(self.result.branches)
@@ -87,10 +89,13 @@ class _Walker:
 
     def _walk_from(self, state: Record, length: int) -> int:
         system, result, weights = self._system, self.result, self._weights()
+        by_move = [weights[move.action] for move in system.moves]
         start = len(result.strides)
+        self._enabled.start(state)
         fields = flat(self._layout.json(state))
-        while len(result.strides) - start < length and (step := self._step(state, hash(repr(fields)), weights)):
+        while len(result.strides) - start < length and (step := self._step(state, hash(repr(fields)), by_move)):
             state, old, fields = step.state, fields, flat(self._layout.json(step.state))
+            self._enabled.take(self._positions[id(step.move)])
             changed = {path: value for path, value in fields.items() if value != old[path]}
             result.strides.append(Stride(self._walk, step.move.action.name, system.args_json(step.move), changed))
             result.taken[step.move.action] += 1
@@ -110,15 +115,16 @@ class _Walker:
             weights |= {action: old for action, old in self._led_to[rare].items() if chance.random() < _REUSED_SHARE}
         return weights
 
-    def _step(self, state: Record, key: int, weights: dict[Action, float]) -> Step | None:
+    def _step(self, state: Record, key: int, weights: list[float]) -> Step | None:
         """None at the end: nothing is enabled, or only steps that change nothing and have been taken."""
         system, known = self._system, self._taken.get(key, 0)
 
-        def delay(position: int) -> float:
-            weight = weights[system.moves[position].action]
-            return self._chance.expovariate(weight * _REPEAT_WEIGHT if known >> position & 1 else weight)
-
-        order = sorted(range(len(system.moves)), key=delay)
+        delays = [
+            self._chance.expovariate(weight * _REPEAT_WEIGHT if known >> position & 1 else weight)
+            for position, weight in enumerate(weights)
+        ]
+        # Most moves are disabled, which native code finds out far sooner.
+        order = sorted(self._enabled.now(), key=delays.__getitem__)
         for step in system.steps(state, (system.moves[position] for position in order)):
             bit = 1 << self._positions[id(step.move)]
             if not known & bit:
