@@ -55,6 +55,7 @@ var shimcheckProperties = map[string]struct {
 	"user-matches-apps":    {shimcheckAtRest, shimcheckView.userMatchesApps},
 	"within-max":           {shimcheckAlways, shimcheckView.withinMax},
 	"released-is-gone":     {shimcheckAtRest, shimcheckView.releasedIsGone},
+	"no-lost-ask":          {shimcheckAlways, shimcheckView.noLostAsk},
 	"node-exclusive":       {shimcheckAlways, shimcheckView.nodeExclusive},
 	"views-agree":          {shimcheckAtRest, shimcheckView.viewsAgree},
 	"no-stale-reservation": {shimcheckAtRest, shimcheckView.noStaleReservation},
@@ -173,6 +174,14 @@ func (v shimcheckView) releasedIsGone() {
 	for _, ask := range v.below("root", "allocations") {
 		if !slices.Contains(v.below("root", "requests"), ask) {
 			v.fail("%s holds the allocation %s, whose ask is gone", v.owner(ask), ask)
+		}
+	}
+}
+
+func (v shimcheckView) noLostAsk() {
+	for name, app := range v.apps {
+		if pending := v.number("apps." + name + ".pending"); app.IsCompleted() && pending > 0 {
+			v.fail("%s has completed, and its pending is %d", name, pending)
 		}
 	}
 }

@@ -69,6 +69,9 @@ func (s *shimcheckSystem) place(goroutine string) string {
 func (s *shimcheckSystem) take(number int) bool {
 	step := s.Steps[number]
 	s.apply(step.Changed)
+	for _, node := range s.nodes {
+		node.ShimcheckOrderMaps()
+	}
 	var taken bool
 	if step.Process == "" {
 		taken = s.environment(step)
@@ -88,6 +91,9 @@ func (s *shimcheckSystem) resume(number int) bool {
 		// Repaired code may still be in the cycle before.
 		if s.finish(g); g.at != nil {
 			return false
+		}
+		for _, app := range s.apps {
+			app.ShimcheckOrderMaps()
 		}
 		s.beginCycle()
 	}
@@ -154,9 +160,6 @@ func (s *shimcheckSystem) steer(number int) {
 		s.shim.node = step.Args["node"]
 		// In the model a pick that fails ends the pass.
 		s.shim.refuses = step.Action == "add_to_node"
-		for _, app := range s.apps {
-			app.ShimcheckOrderMaps()
-		}
 		if s.forcesOrder {
 			s.queues["a"].ShimcheckRank(1)
 			s.queues["b"].ShimcheckRank(0)

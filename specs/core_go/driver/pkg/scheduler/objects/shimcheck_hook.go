@@ -58,12 +58,16 @@ func (sa *Application) ShimcheckReservedSince(key string) time.Time {
 	return sa.reservations[key].createTime
 }
 
-// ShimcheckOrderMaps fills the maps of reservations again by name, which makes that the likeliest order of a range.
+// ShimcheckOrderMaps fills the maps again by name, which makes that the likeliest order of a range.
 func (sa *Application) ShimcheckOrderMaps() {
 	sa.reservations = shimcheckByName(sa.reservations)
 	if sa.queue != nil {
 		sa.queue.reservedApps = shimcheckByName(sa.queue.reservedApps)
 	}
+}
+
+func (sn *Node) ShimcheckOrderMaps() {
+	sn.allocations, sn.reservations = shimcheckByName(sn.allocations), shimcheckByName(sn.reservations)
 }
 
 func shimcheckByName[V any](old map[string]V) map[string]V {
