@@ -21,6 +21,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -34,7 +35,13 @@ const (
 	shimcheckMostFailures = 10
 )
 
-func shimcheckWalks(t *testing.T, file string, processes, functions map[string]string) (walks []shimcheckScript) {
+type shimcheckWalk struct {
+	shimcheckScript
+	// The arguments of its initial state.
+	start shimcheckState
+}
+
+func shimcheckWalks(t *testing.T, file string, processes, functions map[string]string) (walks []shimcheckWalk) {
 	source, err := os.Open(file)
 	if err != nil {
 		t.Fatal(err)
@@ -47,14 +54,14 @@ func shimcheckWalks(t *testing.T, file string, processes, functions map[string]s
 	for last := -1; decoder.More(); {
 		var line struct {
 			shimcheckStep
-			Walk    int
-			Initial shimcheckState
+			Walk           int
+			Start, Initial shimcheckState
 		}
 		if err = decoder.Decode(&line); err != nil {
 			t.Fatalf("%s: %v", file, err)
 		}
 		if line.Walk != last {
-			last, walks = line.Walk, append(walks, header)
+			last, walks = line.Walk, append(walks, shimcheckWalk{header, line.Start})
 		}
 		walk := &walks[len(walks)-1]
 		if line.Initial != nil {
@@ -69,49 +76,78 @@ func shimcheckWalks(t *testing.T, file string, processes, functions map[string]s
 	return walks
 }
 
-// follow gives the number of steps after which the core was in the model's state, and what differs after the next.
-func (s *shimcheckSystem) follow() (followed int, differences []string) {
-	if differences = s.differences(s.observe()); len(differences) > 0 {
-		return -1, differences
-	}
-	for number := range s.Steps {
-		if !s.take(number) {
-			return number, append([]string{"the code cannot take this step"}, s.stalls()...)
-		}
-		if differences = s.differences(s.observe()); len(differences) > 0 {
-			return number, differences
-		}
+// shimcheckRecord is a step of a recording, which has a line for each walk. A field that is no longer observed changes to null.
+type shimcheckRecord struct {
+	Action  string             `json:"action"`
+	Args    shimcheckState     `json:"args"`
+	Changed map[string]*string `json:"changed"`
+}
+
+// follow gives the real states, from the first, as long as they are the model's, and what differs in the next.
+func (s *shimcheckSystem) follow(start shimcheckState) (records []shimcheckRecord, differences []string) {
+	var before shimcheckState
+	for number, step := range append([]shimcheckStep{{Action: "initial", Args: start}}, s.Steps...) {
 		if s.crash != "" {
-			return number + 1, nil
+			break
 		}
+		if number > 0 && !s.take(number-1) {
+			return records, append([]string{"the code cannot take this step"}, s.stalls()...)
+		}
+		state := s.observe()
+		if differences = s.differences(state); len(differences) > 0 {
+			break
+		}
+		state = s.modelled(state)
+		changed := map[string]*string{}
+		for field := range before {
+			if _, isKept := state[field]; !isKept {
+				changed[field] = nil
+			}
+		}
+		for field, value := range state {
+			if old, was := before[field]; !was || old != value {
+				changed[field] = &value
+			}
+		}
+		records, before = append(records, shimcheckRecord{step.Action, step.Args, changed}), state
 	}
-	return len(s.Steps), nil
+	return records, differences
 }
 
 // shimcheckConformance takes each walk on a new core, and compares the state after every step.
 func shimcheckConformance(t *testing.T, file string, processes, functions map[string]string) {
 	t.Helper()
 	shimcheckIsolate(t, func() {
+		output, err := os.Create(cmp.Or(os.Getenv("SHIMCHECK_RECORD"), os.DevNull))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer output.Close()
+		recording := json.NewEncoder(output)
 		var walks, steps, repeated, failures int
 		for number, walk := range shimcheckWalks(t, file, processes, functions) {
-			furthest, attempts := -2, 0
+			attempts := 0
+			var records []shimcheckRecord
 			var differences []string
 			for ; attempts == 0 || (len(differences) > 0 && attempts < shimcheckWalkAttempts); attempts++ {
-				shimcheckWith(t, walk, func(s *shimcheckSystem) {
-					if followed, found := s.follow(); followed > furthest {
-						furthest, differences = followed, found
+				shimcheckWith(t, walk.shimcheckScript, func(s *shimcheckSystem) {
+					if followed, found := s.follow(walk.start); attempts == 0 || len(followed) > len(records) {
+						records, differences = followed, found
 					}
 				})
 			}
-			walks, steps, repeated = walks+1, steps+max(furthest, 0), repeated+min(attempts-1, 1)
+			walks, steps, repeated = walks+1, steps+max(len(records)-1, 0), repeated+min(attempts-1, 1)
 			if len(differences) == 0 {
+				if err = recording.Encode(records); err != nil {
+					t.Fatal(err)
+				}
 				continue
 			}
 			var taken []string
-			for _, step := range walk.Steps[:furthest+1] {
+			for _, step := range walk.Steps[:len(records)] {
 				taken = append(taken, step.Action+strings.TrimPrefix(fmt.Sprint(map[string]string(step.Args)), "map"))
 			}
-			t.Errorf("walk %d differs after step %d:\n%s\nThe steps: %s", number, furthest+1, strings.Join(differences, "\n"), strings.Join(taken, " "))
+			t.Errorf("walk %d differs after step %d:\n%s\nThe steps: %s", number, len(records), strings.Join(differences, "\n"), strings.Join(taken, " "))
 			if failures++; failures == shimcheckMostFailures {
 				break
 			}

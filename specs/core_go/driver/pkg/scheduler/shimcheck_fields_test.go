@@ -149,24 +149,35 @@ func (s *shimcheckSystem) observeQueue(state shimcheckState, name string, queue 
 	}
 }
 
-// differences compares what can be observed, and where each goroutine is, with the model.
-func (s *shimcheckSystem) differences(state shimcheckState) (lines []string) {
-	for field, value := range state {
-		wanted, isModelled := s.model[field]
+// modelled leaves out the fields that the model does not follow at present.
+func (s *shimcheckSystem) modelled(state shimcheckState) shimcheckState {
+	state = maps.Clone(state)
+	maps.DeleteFunc(state, func(field, _ string) bool {
 		switch {
-		case wanted == value:
-		case !isModelled && strings.HasPrefix(field, "history."):
-		case strings.HasPrefix(field, "user.") && !s.accounts():
-		case field == "shim.announced" && s.accounts():
-		case field == "partition.reservations" && s.model.number(field) >= len(s.askNames): // the model stops counting
-		case strings.HasSuffix(field, ".starts_in") && s.model.number(field) <= 0 && state.number(field) <= 0:
-		case s.model.is("history.has_panicked") && s.crash != "":
-		default:
-			lines = append(lines, fmt.Sprintf("%s is %q, and %q in the model", field, value, wanted))
+		case s.crash != "":
+			return field != "history.has_panicked"
+		case field == "partition.reservations":
+			return s.model.number(field) >= len(s.askNames)
+		case strings.HasSuffix(field, ".starts_in"):
+			return s.model.number(field) <= 0 && state.number(field) <= 0
+		case s.accounts():
+			return field == "shim.announced"
+		}
+		return strings.HasPrefix(field, "user.")
+	})
+	return state
+}
+
+// differences compares what can be observed, and whether each goroutine is in an operation, with the model.
+func (s *shimcheckSystem) differences(state shimcheckState) (lines []string) {
+	for field, value := range s.modelled(state) {
+		if value != s.model[field] {
+			lines = append(lines, fmt.Sprintf("%s is %q, and %q in the model", field, value, s.model[field]))
 		}
 	}
 	for name, g := range s.goroutines {
 		switch place := s.place(name); {
+		case s.crash != "":
 		case g.at == nil && place != "":
 			lines = append(lines, fmt.Sprintf("%s has ended its operation, and is at %s in the model", name, place))
 		case g.at != nil && place == "" && len(g.owed) == 0 && !s.movesDropped(name):
