@@ -46,6 +46,8 @@ def try_allocate(core: Core, app: App, has_headroom: bool) -> Returning[Result |
             users.ensure_tracker(core)
         for priority in in_order(Priority):
             for ask in in_order({ask for ask in waiting if core.asks[ask].priority is priority}):
+                if fixes.CLEAR_TRIGGERED and application.reservations[ask] is None:
+                    core.asks[ask].triggered = False
                 required = core.asks[ask].required_node
                 if core.RESERVES and has_headroom and required is not None:
                     if not fixes.YUNIKORN_2976 and is_given_up(core, required):

@@ -84,8 +84,6 @@ def un_reserve_internal(core: Core, app: App, ask: Ask) -> int:
     core.nodes[node].reservations.discard(ask)
     application.reservations[ask] = None
     application.old_reservations.discard(ask)
-    if fixes.CLEAR_TRIGGERED:
-        core.asks[ask].triggered = False
     return 1
 
 
