@@ -5,6 +5,7 @@ from checker.process import is_at
 from model.core import environment, goroutines, partition, reservation, victims
 from model.core.objects import App, Ask, Core
 from specs import core_signatures as shared
+from specs import core_stalls
 
 
 def number(core: Core, app: App) -> int:
@@ -72,7 +73,8 @@ def declare(spec: Spec) -> None:
             ),
             ("39", dropped_for_its_age, passes, ["count-exact"]),
             ("39", commit_stops_after_cancelling, [partition.COMMIT], ["count-exact"]),
-            ("40", shared.is_stuck_on_own_reservation, passes, ["ask-served"]),
+            ("40", shared.is_stuck_on_own_reservation, passes, ["no-stall", "ask-served"]),
             ("41", shared.loses_node_after_preempting, [goroutines.schedule], ["ask-served"]),
+            ("50", core_stalls.panics, [reservation.RESERVE], ["no-stall", "ask-served"]),
         ],
     )

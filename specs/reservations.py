@@ -9,7 +9,7 @@ from model.core.goroutines import is_at_rest
 from model.core.objects import App, Ask, Core, Priority, Queue
 from model.kubernetes import Node
 from specs import core as shared
-from specs import core_asks, reservation_signatures
+from specs import core_asks, core_stalls, reservation_signatures
 from specs.core_asks import Need
 
 
@@ -119,6 +119,9 @@ def count_exact(core: Core) -> bool:
 def placed_once(core: Core, ask: Ask) -> bool:
     """An ask is announced at most once, with the node that was charged for it."""
     return ask not in core.history.misplaced
+
+
+spec.always("no-stall")(core_stalls.no_stall)
 
 
 def is_served_or_owed(core: Core, ask: Ask) -> bool:

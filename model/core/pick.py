@@ -46,7 +46,7 @@ def try_allocate(core: Core, app: App, has_headroom: bool) -> Returning[Result |
             users.ensure_tracker(core)
         for priority in in_order(Priority):
             for ask in in_order({ask for ask in waiting if core.asks[ask].priority is priority}):
-                if fixes.CLEAR_TRIGGERED and application.reservations[ask] is None:
+                if fixes.CLEAR_TRIGGERED and not is_room_coming(core, application.reservations[ask]):
                     core.asks[ask].triggered = False
                 required = core.asks[ask].required_node
                 if core.RESERVES and has_headroom and required is not None:
@@ -67,6 +67,14 @@ def try_allocate(core: Core, app: App, has_headroom: bool) -> Returning[Result |
         return None
     finally:
         application.lock.unlock()
+
+
+def is_room_coming(core: Core, reserved: Node | None) -> bool:
+    """What clear-triggered asks: whether the reserved node has room, or a victim that has yet to leave."""
+    if reserved is None:
+        return False
+    node = core.nodes[reserved]
+    return node.available >= 1 or any(core.asks[victim].preempted for victim in node.allocations)
 
 
 def is_given_up(core: Core, node: Node) -> bool:

@@ -23,7 +23,11 @@ def reserve(core: Core, app: App, node: Node, ask: Ask) -> Steps:
     application.lock.unlock()
     if reserved is node:
         return
-    if reserved is not None and reserved in core.partition.nodes:
+    if reserved is not None and fixes.YUNIKORN_2976:
+        if reserved not in core.partition.nodes and not fixes.RECHECK_RESERVED_NODE:
+            note(f"{ask} still reserves {reserved}, which is not listed, and unReserve panics on the nil node")
+            core.history.has_panicked = True
+            return
         yield from un_reserve(core, app, ask)
     if not (yield from application_reserve(core, app, node, ask)):
         note(f"{ask} cannot reserve {node}")
