@@ -35,7 +35,7 @@ RECHECK_EMPTY_TRACKER = Change(
     "proposed: a user's tracker is charged, and deleted if still empty, under the manager's lock",
 )
 RECHECK_RESERVED_NODE = Change(
-    "recheck-reserved-node", "proposed: a reservation is taken back if its node has gone in the meantime"
+    "recheck-reserved-node", "proposed: a reservation is taken back, or moved, although its node has gone"
 )
 COUNT_UNDER_LOCK = Change(
     "count-under-lock", "proposed: the queue's count of reservations changes under the application's lock"
@@ -46,7 +46,7 @@ COUNT_IN_QUEUES = Change(
 EVICT_OWN_RESERVATION = Change(
     "evict-own-reservation", "proposed: preemption does not lock its own application to cancel a reservation"
 )
-CLEAR_TRIGGERED = Change("clear-triggered", "proposed: an ask that loses its reservation may preempt again")
+CLEAR_TRIGGERED = Change("clear-triggered", "proposed: an ask may preempt again once no room is on its way")
 MARK_ONCE = Change("mark-once", "proposed: MarkPreempted fails on an allocation that is already marked")
 PREEMPT_UNDER_LOCK = Change(
     "preempt-under-lock", "proposed: a victim is marked and counted under its application's lock, if it is still there"
