@@ -6,12 +6,16 @@ from checker.language.definition import Action, Definition
 from checker.presentation import wording
 from checker.presentation.text import Line, paragraph
 
+# More than these are only counted. `check findings --spec NAME` lists them.
+_MOST_FINDINGS = 6
+
 
 def overview_text(specs: Sequence[Definition]) -> Iterator[Line]:
     width = max((len(spec.name) for spec in specs), default=0)
     for spec in specs:
         yield from paragraph(f"{spec.name:<{width}}  {spec.summary}", hanging=width + 2)
-        findings = f"; findings: {', '.join(spec.findings)}" if spec.findings else ""
+        listed = ", ".join(spec.findings) if len(spec.findings) <= _MOST_FINDINGS else f"{len(spec.findings)} in all"
+        findings = f"; findings: {listed}" if spec.findings else ""
         yield from paragraph(f"revisions: {', '.join(spec.revisions)}{findings}", width + 2, "dim", 2)
     yield Line()
     yield Line("For a spec's sizes, changes, actions and properties: check list --spec NAME, or --verbose")

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 from checker.ir import calls, intrinsics
 from checker.ir.builder import Builder
 from checker.ir.values import Group, Static, Value
+from checker.language import limits
 from checker.language.annotations import hints_of, record_shape
 from checker.language.components import component_paths
 from checker.language.config import Config
@@ -50,6 +51,7 @@ def expand(processes: Sequence[Declared], declared: Definition, config: Config) 
 
 def _expanded(processes: Sequence[Declared], declared: Definition) -> Definition:
     shape = record_shape(declared.state)
+    limits.check_size(shape, [])  # before the steps are lowered, which a large queue makes slow
     if FIELD in shape.fields:
         raise ModelError(f"{shape} has a field {FIELD}, which is where its processes go", "Rename it.", declared.site)
     plans = [_plan(process, declared, shape) for process in processes]

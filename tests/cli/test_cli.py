@@ -215,7 +215,7 @@ def test_out_must_be_a_folder(cli, lamp):
 
 
 def test_list_names_revisions_changes_actions_and_properties(cli):
-    status, out, _ = cli("list", "--verbose")
+    status, out, _ = cli("list", "--verbose", "--spec=cache", "--spec=tasks")
     assert status == 0
     for word in ("cache:", "tasks:", "v1.9.0 (default)", "bind-clears-assumed", "remove_node", "views-agree"):
         assert word in out

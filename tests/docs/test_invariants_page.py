@@ -9,7 +9,7 @@ from checker.loading.selection import installed_names
 from checker.presentation import pages
 
 DOCS = Path(__file__).parents[2] / "docs"
-QUICK = ("cache", "queue-rlock", "pod-status-race")
+QUICK = ("queue-rlock", "pod-status-race")
 
 
 def read(path):

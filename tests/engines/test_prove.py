@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 from random_models import HEADER, Missing, Writer, system_of, write_spec
 from reference_search import search
-from seeding import lengths
+from seeding import few_by_default, lengths
 from solvers import assert_confirmed
 from yunikorn.test_cache_spec import SHORTEST
 
@@ -361,7 +361,7 @@ def provable_source(seed):
             writer.helpers.clear()
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", few_by_default(SEEDS, 6))
 def test_what_is_proven_of_a_random_model_holds_at_other_sizes(tmp_path, seed):
     text = provable_source(seed)
     run = proving.prove(system_of(tmp_path, text, pods=2, nodes=1, budget=1), Options())

@@ -51,10 +51,10 @@ def plain(value):
     return list(map(plain, value)) if isinstance(value, list) else value
 
 
-def assert_same_steps(read, path):
+def assert_same_steps(read, expected):
     steps = [state.meta | {"state": plain(state.values)} for state in read.states[1:]]
     assert [[step[key] for key in ("action", "args", "state")] for step in steps] == [
-        [step[key] for key in ("action", "args", "state")] for step in recorded(path)
+        [step[key] for key in ("action", "args", "state")] for step in expected
     ]
     assert set(read.vars) == set(read.states[0].values)
 
@@ -69,14 +69,15 @@ def test_itf_of_the_cache_has_maps_sets_and_options(export, trace):
 
 def test_itf_of_the_shim_has_its_queues(cli, export, tmp_path):
     flags = ["--without=YUNIKORN-3355", "--nodes=1", "--size=removals=0", "--property=bound-task-is-bound"]
-    cli("--spec=shim", "--revision=fixed", *flags, "--engine=explore", "--out", tmp_path)
+    output = cli("--spec=shim", "--revision=fixed", *flags, "--engine=explore", "--format=json", "--out", tmp_path)
+    steps = output.json["runs"][0]["properties"][0]["trace"]
     [path] = tmp_path.iterdir()
-    assert any("[{" in json.dumps(step["state"]) for step in recorded(path))
-    assert_same_steps(export(path, "itf"), path)
+    assert any("[{" in json.dumps(step["state"]) for step in steps)
+    assert_same_steps(export(path, "itf"), steps)
 
 
 def test_itf_of_goroutines(export, deadlock):
-    assert_same_steps(export(deadlock, "itf"), deadlock)
+    assert_same_steps(export(deadlock, "itf"), recorded(deadlock))
 
 
 @pytest.mark.parametrize(("loop", "lamps"), [(1, ["new", "on", "off"]), (3, ["new", "on", "off", "on"])])

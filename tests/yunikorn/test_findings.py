@@ -15,8 +15,12 @@ SHOWN = [finding for finding in FINDINGS.values() if finding.command]
 QUICK = ["--engine=explore", "--workers=1", "--format=json"]
 
 
-def cases(findings, is_slow):
-    return [pytest.param(known, id=known.id, marks=[pytest.mark.slow] * is_slow(known)) for known in findings]
+def is_long(finding):
+    return finding.spec in ("tasks", "shim", "task-fsm-lock", "accounting", "reservations", "preemption")
+
+
+def cases(findings):
+    return [pytest.param(known, id=known.id, marks=[pytest.mark.slow] * is_long(known)) for known in findings]
 
 
 def search(cli, finding, *flags):
@@ -35,7 +39,7 @@ def step_text(step):
     return " ".join([step["action"], *values])
 
 
-@pytest.mark.parametrize("finding", cases(SHOWN, lambda known: known.spec in ("shim", "task-fsm-lock")))
+@pytest.mark.parametrize("finding", cases(SHOWN))
 def test_the_command_shows_that_finding_in_those_steps(cli, finding):
     status, run, found = search(cli, finding)
     assert (status, found["finding"]) == (1, finding.id)
@@ -47,7 +51,7 @@ def test_the_command_shows_that_finding_in_those_steps(cli, finding):
 REPAIRED = [finding for finding in SHOWN if finding.repair]
 
 
-@pytest.mark.parametrize("finding", cases(REPAIRED, lambda known: known.spec in ("tasks", "shim", "task-fsm-lock")))
+@pytest.mark.parametrize("finding", cases(REPAIRED))
 def test_with_its_repair_the_command_does_not_show_it(cli, finding):
     status, run, found = search(cli, finding, *(f"--with={change}" for change in finding.repair))
     assert set(finding.repair) <= set(run["changes"])

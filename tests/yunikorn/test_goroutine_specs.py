@@ -99,7 +99,12 @@ def file_of(spec):
     return ROOT / "specs" / f"{spec.replace('-', '_')}.py"
 
 
-@pytest.mark.parametrize(("spec", "switches", "violated", "warnings"), ROWS, ids=[f"{r[0]} {r[1]}" for r in ROWS])
+def case(row):
+    is_long = row[0] == "task-fsm-lock" and row[1] not in ("master", "fixed")
+    return pytest.param(*row, id=f"{row[0]} {row[1]}", marks=[pytest.mark.slow] * is_long)
+
+
+@pytest.mark.parametrize(("spec", "switches", "violated", "warnings"), list(map(case, ROWS)))
 def test_verdicts_and_warnings(cli, spec, switches, violated, warnings):
     output = cli("--spec", file_of(spec), *flags(switches), "--engine=explore", "--format=json")
     assert output.status == (1 if violated else 0), output.err

@@ -54,7 +54,7 @@ def violated(cli):
         ("tasks", "--revision master", NEVER_BOUND | REVIVED | CACHE | UNCOUNTED | STUCK),
         ("tasks", WITH_3355, REVIVED | CACHE | UNCOUNTED | STUCK),
         ("tasks", f"{WITH_3355} --with bind-clears-assumed", REVIVED | UNCOUNTED | STUCK),
-        ("shim", "--revision v1.9.0", EVERY - UNBROKEN),
+        pytest.param("shim", "--revision v1.9.0", EVERY - UNBROKEN, marks=pytest.mark.slow),
         ("shim", "--revision master", EVERY - UNBROKEN),
         pytest.param("shim", WITH_3355, REVIVED | CACHE | UNCOUNTED | LEAKED | STUCK, marks=pytest.mark.slow),
     ],

@@ -5,6 +5,7 @@ import random
 
 import pytest
 from graph_specs import OUTSIDE, Claim
+from seeding import few_by_default
 
 
 class Oracle:
@@ -107,7 +108,7 @@ def with_strong_actions(rng, internal):
     return internal | rare, {*rare, *(name for name in internal if rng.random() < 0.3)}
 
 
-@pytest.mark.parametrize("seed", range(100))
+@pytest.mark.parametrize("seed", few_by_default(range(100), 30))
 def test_random_graphs_agree_with_brute_force(graph, check, seed):
     rng = random.Random(seed)
     internal, environment, claims = random_case(rng)
