@@ -5,7 +5,7 @@ from typing import ClassVar
 from checker import size
 from model.core import environment, partition, setup
 from model.core.goroutines import is_at_rest
-from model.core.objects import App, Ask, Core, Queue
+from model.core.objects import App, AppState, Ask, Core, Queue
 from model.kubernetes import Node
 from specs import accounting_signatures
 from specs import core as shared
@@ -29,9 +29,10 @@ spec = shared.new_spec(
 
 
 @spec.initial
-def start(core: Core) -> None:
+def start(core: Core, late: Node | None) -> None:
+    """One node may have yet to join."""
     for node in Node:
-        setup.node(core, node, size("capacity"))
+        setup.node(core, node, size("capacity"), joins_later=node is late)
     setup.root(core)
     for app in App:
         setup.application(core, app, Queue.A)
@@ -46,6 +47,7 @@ def add_ask(core: Core, ask: Ask, app: App) -> None:
 spec.process(on_demand=True, each=["app"])(partition.move_terminated_app)
 spec.environment(go="RMProxy.UpdateAllocation")(environment.release)
 spec.environment(go="RMProxy.UpdateAllocation")(environment.recover)
+spec.environment(go="RMProxy.UpdateNode")(environment.add_node)
 spec.environment(go="PartitionContext.handleForeignAllocation")(environment.add_foreign_pod)
 spec.environment(go="Application.timeoutStateTimer")(environment.complete_application)
 
@@ -120,6 +122,12 @@ def released_is_gone(core: Core, app: App) -> bool:
         or app not in core.partition.applications
         or application.allocations <= application.requests
     )
+
+
+@spec.always("no-lost-ask")
+def no_lost_ask(core: Core, app: App) -> bool:
+    """An application does not complete with an ask pending, which the core would forget without telling the shim."""
+    return core.apps[app].state is not AppState.COMPLETED or core.apps[app].pending == 0
 
 
 accounting_signatures.declare(spec)

@@ -74,6 +74,6 @@ def declare(spec: Spec) -> None:
             ("32", ask_goes_before_allocation, [partition.DROP_ASK, "get_lock"], ["released-is-gone"]),
             ("33", forced_onto_removed_node, [allocations], TOTALS),
             ("34", node_is_overwritten, [partition.TRANSITION], ROOM),
-            ("35", completes_with_work, [environment.complete_application, allocations], TOTALS),
+            ("35", completes_with_work, [environment.complete_application, allocations], [*TOTALS, "no-lost-ask"]),
         ],
     )

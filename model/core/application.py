@@ -79,9 +79,7 @@ def deallocate_ask(core: Core, app: App, ask: Ask) -> Steps:
     """Application.DeallocateAsk."""
     application = core.apps[app]
     yield from lock(application)
-    if fixes.DEALLOCATE_RESUMES and application.state is AppState.COMPLETED:
-        note(f"{app} has completed")
-    elif ask in application.requests and core.asks[ask].allocated:
+    if ask in application.requests and core.asks[ask].allocated:
         note(f"{ask} is pending again")
         if fixes.DEALLOCATE_RESUMES:
             run(application)
