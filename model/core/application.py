@@ -125,5 +125,9 @@ def remove_all_allocations(core: Core, app: App) -> Returning[set[Ask]]:
     allocations = application.allocations.copy()
     application.allocated = 0
     application.allocations.clear()
+    if application.pending == 0 and application.state is AppState.COMPLETING:
+        application.state = AppState.COMPLETED  # its callback finds it unlisted
+    elif application.pending == 0:
+        complete(application)
     application.lock.unlock()
     return allocations
