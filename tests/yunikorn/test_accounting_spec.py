@@ -48,19 +48,21 @@ def test_a_past_fix_is_rediscovered(search, ticket):
 
 
 SEEDED = """
+from checker import Change
 from checker.process import Steps
 from model.core import node, partition
 from model.core.objects import Core, NodeInfo
 from model.kubernetes import Node
 from specs.accounting import spec as shipped
 
-spec = shipped.extend("seeded")
+DEFECT = Change("defect", "two totals are not updated")
+spec = shipped.extend("seeded", changes=[DEFECT])
 
-@spec.replace(node.add_foreign)
+@spec.replace(node.add_foreign, only_with=DEFECT)
 def leaves_available(node: NodeInfo) -> None:
     node.occupied += 1
 
-@spec.replace(partition.add_node)
+@spec.replace(partition.add_node, only_with=DEFECT)
 def leaves_root_max(core: Core, node: Node) -> Steps:
     core.partition.nodes.add(node)
     yield partition.SET_ROOT_MAX
