@@ -46,7 +46,7 @@ def allocate(core: Core, result: Result) -> Returning[bool]:
         note(f"{node} has gone")
         is_pick = result.kind in (Kind.ALLOCATED, Kind.ALLOCATED_RESERVED)
         if fixes.COMMIT_UNDOES_PICK and is_pick:
-            yield from undo_pick(core, app, ask, node)
+            yield from undo_pick(core, app, ask)
         if core.asks[ask].allocated and (is_pick or not fixes.DEALLOCATE_ONLY_PICKS):
             yield DEALLOCATE
             yield from applications.deallocate_ask(core, app, ask)
@@ -72,13 +72,12 @@ def settle_reservation(core: Core, app: App, result: Result) -> Returning[bool]:
     return result.kind is not Kind.UNRESERVED
 
 
-def undo_pick(core: Core, app: App, ask: Ask, node: Node) -> Steps:
+def undo_pick(core: Core, app: App, ask: Ask) -> Steps:
     """What commit-undoes-pick adds. Whoever takes an allocation out of its application credits the queue."""
     link = core.apps[app].queue
     yield UNDO_PICK
     if (yield from applications.remove_allocation(core, app, ask)):
         credit(core, link, ask)
-    nodes.remove_allocation(core.nodes[node], ask)
 
 
 def credit(core: Core, link: Queue | None, ask: Ask) -> None:
@@ -229,7 +228,7 @@ def force_under_lock(core: Core, app: App, ask: Ask, node: Node) -> Returning[bo
         applications.add_allocation_internal(core, app, ask)
     application.lock.unlock()
     if is_added and node not in core.partition.nodes:
-        yield from undo_pick(core, app, ask, node)
+        yield from undo_pick(core, app, ask)
         return False
     return is_added
 
