@@ -3,14 +3,12 @@
 from typing import Annotated
 
 from checker import Range, require, size
-from checker.process import is_at, is_blocked
-from model.core import environment, goroutines, quota, setup
+from model.core import environment, quota, setup
 from model.core.goroutines import is_at_rest
-from model.core.locking import WAIT_FOR_LOCK
 from model.core.objects import App, Ask, Core, Priority, Queue
 from model.kubernetes import Node
 from specs import core as shared
-from specs import core_asks, preemption_signatures
+from specs import core_asks, core_stalls, preemption_signatures
 from specs.core_asks import Need
 
 Maximum = Annotated[int, Range(1, 2)]
@@ -137,12 +135,7 @@ def quota_enforced(core: Core, queue: Queue) -> bool:
     return not (is_at_rest(core) and is_owed and quota.has_excess(core, queue))
 
 
-@spec.always("no-stall")
-def no_stall(core: Core) -> bool:
-    """No goroutine waits for a lock that it holds, and none panics."""
-    # Here only the scheduler holds a lock from one step to the next.
-    waits = is_at(core, goroutines.schedule, WAIT_FOR_LOCK) and is_blocked(core, goroutines.schedule)
-    return not waits and not core.history.has_panicked
+spec.always("no-stall")(core_stalls.no_stall)
 
 
 def is_placed_or_owed(core: Core, ask: Ask) -> bool:

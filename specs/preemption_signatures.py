@@ -7,6 +7,7 @@ from checker.process import is_at
 from model.core import goroutines, partition, quota, victims
 from model.core.objects import Ask, Core, Queue
 from specs import core_signatures as shared
+from specs import core_stalls
 
 
 def is_going(core: Core, ask: Ask) -> bool:
@@ -68,10 +69,6 @@ def sends_unmarked(before: Core, after: Core) -> bool:
     return any(not after.asks[ask].preempted for ask in after.shim.owes_preempted - before.shim.owes_preempted)
 
 
-def panics(before: Core, after: Core) -> bool:
-    return after.history.has_panicked and not before.history.has_panicked
-
-
 def falls_during_run(before: Core, after: Core) -> bool:
     return any(old.is_running and after.queues[name].max < old.max for name, old in before.queues.items())
 
@@ -93,7 +90,7 @@ def declare(spec: Spec, set_quota: Any) -> None:
             ("44", another_preempts_during_run, [victims.MARK, victims.COUNT], ["quota-no-excess"]),
             ("44", parent_starts_above_run, [quota.try_quota_preemption], ["quota-no-excess"]),
             ("45", sends_unmarked, [victims.MARK, quota.quota_run], ["victim-once"]),
-            ("46", panics, [quota.READ], ["no-stall", "preemptor-placed"]),
+            ("46", core_stalls.panics, [quota.READ], ["no-stall", "preemptor-placed"]),
             ("47", falls_during_run, [set_quota], ["quota-enforced"]),
         ],
     )
