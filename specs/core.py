@@ -47,7 +47,7 @@ REVISIONS: dict[str, list[Change]] = {"v1.9.0": PAST_FIXES, "master": MASTER, "f
 ASSUMPTIONS = [
     "every ask is one unit of one resource, and the shim's predicates accept every node",
     "applications are tried in the order of their names, and Go's maps are ranged over in one order",
-    "a pick that another goroutine overtakes ends the scheduler's pass",
+    "after a pick that another goroutine overtakes, that pass places nothing more",
     "a change of a queue and its ancestors is one step",
     "no key is used twice, and a node that is removed does not come back",
 ]

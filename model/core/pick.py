@@ -46,6 +46,7 @@ def try_allocate(core: Core, app: App, has_headroom: bool) -> Returning[Result |
             users.ensure_tracker(core)
         for priority in in_order(Priority):
             for ask in in_order({ask for ask in waiting if core.asks[ask].priority is priority}):
+                waiting.discard(ask)
                 if fixes.CLEAR_TRIGGERED and not is_room_coming(core, application.reservations[ask]):
                     core.asks[ask].triggered = False
                 required = core.asks[ask].required_node
@@ -54,12 +55,12 @@ def try_allocate(core: Core, app: App, has_headroom: bool) -> Returning[Result |
                         return None
                     result = yield from try_required_node(core, app, ask, required)
                     if result is not None:
-                        return result
+                        return (yield from unless_overtaken(core, app, result, waiting))
                     continue
                 if has_headroom:
                     result = yield from try_nodes(core, app, ask)
                     if result is not None:
-                        return result
+                        return (yield from unless_overtaken(core, app, result, waiting))
                 if core.RESERVES:
                     result = yield from preemptor.try_preemption(core, app, ask, has_headroom)
                     if result is not None:
@@ -67,6 +68,18 @@ def try_allocate(core: Core, app: App, has_headroom: bool) -> Returning[Result |
         return None
     finally:
         application.lock.unlock()
+
+
+def unless_overtaken(core: Core, app: App, result: Result, later: set[Ask]) -> Returning[Result]:
+    """Once the headroom has gone no later ask is placed, but one that requires a node still reserves it."""
+    if core.RESERVES and result.kind is Kind.FAILED:
+        for ask in in_order(later):
+            node = core.asks[ask].required_node
+            if node is not None and node in core.partition.nodes:
+                cancelled = yield from cancel_reservations(core, app, node)
+                if core.apps[app].reservations[ask] is None:
+                    return Result(Kind.RESERVED, ask, node, cancelled=cancelled if fixes.YUNIKORN_2976 else 0)
+    return result
 
 
 def is_room_coming(core: Core, reserved: Node | None) -> bool:
