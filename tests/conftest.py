@@ -31,6 +31,22 @@ def cli(capsys):
     return run
 
 
+@pytest.fixture
+def violations(cli):
+    """The properties that a search finds violated, by name. None may be inconclusive."""
+
+    def run(flags, spec):
+        output = cli("--spec", spec, *flags.split(), "--engine=explore", "--workers=1", "--format=json")
+        assert output.status in (0, 1), output.err or output.out
+        [result] = output.json["runs"]
+        assert {found["verdict"] for found in result["properties"]} <= {"holds", "holds-to-depth", "known", "violated"}
+        violated = {found["name"]: found for found in result["properties"] if found["verdict"] == "violated"}
+        assert output.status == bool(violated)
+        return violated
+
+    return run
+
+
 def pytest_collection_modifyitems(items):
     """The longest tests go first, so that no worker starts one when the others are done."""
     items.sort(key=lambda item: "test_invariants_page" not in item.nodeid)

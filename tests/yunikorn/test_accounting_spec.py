@@ -7,17 +7,9 @@ ALWAYS_HOLD = {"node-balance", "root-max-matches"}
 
 
 @pytest.fixture
-def search(cli):
-    """The finding of each violated property. The others must hold or be known."""
-
-    def run(flags, spec="accounting"):
-        output = cli("--spec", spec, *flags.split(), "--engine=explore", "--workers=1", "--format=json")
-        assert output.status in (0, 1), output.err or output.out
-        properties = output.json["runs"][0]["properties"]
-        assert {found["verdict"] for found in properties} <= {"holds", "known", "violated"}
-        return {found["name"]: found["finding"] for found in properties if found["verdict"] == "violated"}
-
-    return run
+def search(violations):
+    """The finding of each violated property."""
+    return lambda flags, spec="accounting": {name: found["finding"] for name, found in violations(flags, spec).items()}
 
 
 def test_one_ask_and_one_event_leak_with_one_event_goroutine_too(search):

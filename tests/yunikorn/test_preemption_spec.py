@@ -6,16 +6,8 @@ QUOTA_ONLY = "--size asks=3 --size nodes=1 --with no-app-removal"
 
 
 @pytest.fixture
-def search(cli):
-    """The violated properties, by name."""
-
-    def run(flags, spec="preemption"):
-        output = cli("--spec", spec, *flags.split(), "--engine=explore", "--workers=1", "--format=json")
-        assert output.status in (0, 1), output.err or output.out
-        [result] = output.json["runs"]
-        return {found["name"]: found for found in result["properties"] if found["verdict"] == "violated"}
-
-    return run
+def search(violations):
+    return lambda flags, spec="preemption": violations(flags, spec)
 
 
 def findings(violated):

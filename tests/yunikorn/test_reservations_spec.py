@@ -8,19 +8,8 @@ RACES = {"no-stale-reservation": "36", "views-agree": "38", "count-exact": "39"}
 
 
 @pytest.fixture
-def search(cli):
-    """The violated properties, by name. The others must hold or be known."""
-
-    def run(flags, spec="reservations"):
-        output = cli("--spec", spec, *flags.split(), "--engine=explore", "--workers=1", "--format=json")
-        assert output.status in (0, 1), output.err or output.out
-        [result] = output.json["runs"]
-        assert {found["verdict"] for found in result["properties"]} <= {"holds", "holds-to-depth", "known", "violated"}
-        violated = {found["name"]: found for found in result["properties"] if found["verdict"] == "violated"}
-        assert output.status == bool(violated)
-        return violated
-
-    return run
+def search(violations):
+    return lambda flags, spec="reservations": violations(flags, spec)
 
 
 def findings(violated):
