@@ -109,6 +109,7 @@ class UserTracker(Record):
     exists: bool
     applications: set[App]
     usage: Total
+    has_queues: bool  # a credit that empties it removes them, and a later one then does nothing
     was_charged: bool  # until then its usage is nil, and takes no credit
 
 

@@ -11,7 +11,7 @@ DELETE_TRACKER = Step("delete_tracker", "The user's tracker, which was empty, is
 def ensure_tracker(core: Core) -> None:
     """Manager.getUserTracker."""
     if core.ACCOUNTS:
-        core.user.exists = True
+        core.user.exists = core.user.has_queues = True
 
 
 def increase(core: Core, app: App) -> None:
@@ -24,13 +24,14 @@ def increase(core: Core, app: App) -> None:
 
 def decrease(core: Core, app: App, amount: int, remove_app: bool) -> Steps:
     """Manager.DecreaseTrackedResource."""
-    if not (core.ACCOUNTS and core.user.exists):
+    if not (core.ACCOUNTS and core.user.has_queues):
         return
     if core.user.was_charged:
         core.user.usage -= amount
     if remove_app:
         core.user.applications.discard(app)
     if is_empty(core.user):
+        core.user.has_queues = False
         yield DELETE_TRACKER
         if not is_empty(core.user):
             if fixes.RECHECK_EMPTY_TRACKER:
