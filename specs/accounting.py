@@ -130,4 +130,10 @@ def no_lost_ask(core: Core, app: App) -> bool:
     return core.apps[app].state is not AppState.COMPLETED or core.apps[app].pending == 0
 
 
+@spec.always("no-stall")
+def no_stall(core: Core) -> bool:
+    """No goroutine panics."""
+    return not core.history.has_panicked
+
+
 accounting_signatures.declare(spec)

@@ -4,6 +4,7 @@ from checker import Spec
 from model.core import environment, goroutines, partition, users
 from model.core.objects import AppState, Ask, Core
 from specs import core_signatures as shared
+from specs import core_stalls
 from specs.core_signatures import is_held, is_requested, released_ask
 
 TOTALS = ["no-orphans", "queue-matches-apps", "user-matches-apps", "within-max", "non-negative"]
@@ -75,5 +76,6 @@ def declare(spec: Spec) -> None:
             ("33", forced_onto_removed_node, [allocations], TOTALS),
             ("34", node_is_overwritten, [partition.TRANSITION], ROOM),
             ("35", completes_with_work, [environment.complete_application, allocations], [*TOTALS, "no-lost-ask"]),
+            ("35", core_stalls.panics, [environment.recover, allocations], ["no-stall"]),
         ],
     )

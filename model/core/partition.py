@@ -183,10 +183,13 @@ def force_allocation(core: Core, ask: Ask, node: Node) -> Returning[bool]:
         return False
     if fixes.FORCE_UNDER_LOCK:
         return (yield from force_under_lock(core, app, ask, node))
-    link = application.queue
     yield from lock(application)
-    is_new = ask not in application.requests
+    link, is_new = application.queue, ask not in application.requests
     application.lock.unlock()
+    if link is None:
+        note(f"{app} has completed and lost its queue, and GetQueuePath dereferences nil")
+        core.history.has_panicked = True
+        return False
     if is_new:
         core.asks[ask].allocated, core.asks[ask].node = True, node
     else:
