@@ -1,5 +1,6 @@
 import gc
 import json
+from collections import Counter
 from typing import NamedTuple
 
 import pytest
@@ -47,6 +48,13 @@ def violations(cli):
     return run
 
 
+@pytest.hookimpl(tryfirst=True)  # before -m selects
 def pytest_collection_modifyitems(items):
-    """The longest tests go first, so that no worker starts one when the others are done."""
+    cases = Counter()
+    for item in items:
+        if quick := item.get_closest_marker("slow_after"):
+            cases[item.function] += 1
+            if cases[item.function] > quick.args[0]:
+                item.add_marker(pytest.mark.slow)
+    # The longest tests go first, so that no worker starts one when the others are done.
     items.sort(key=lambda item: "test_invariants_page" not in item.nodeid)

@@ -7,8 +7,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 ROOT = Path(__file__).parent.parent
 _MAIN = "import sys; from checker.cli.main import main; sys.exit(main())"
 
@@ -36,8 +34,3 @@ def check_seeded(folder, *words):
 def lengths(run):
     """The length of the shortest trace of each violated property in a JSON run."""
     return {entry["name"]: len(entry["trace"]) for entry in run["properties"] if entry["verdict"] == "violated"}
-
-
-def few_by_default(seeds, quick):
-    """The first `quick` of a test's parameters run with the suite, and the rest with `-m slow`."""
-    return [pytest.param(known, marks=[pytest.mark.slow] * (number >= quick)) for number, known in enumerate(seeds)]

@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 
+import pytest
 from seeding import ROOT
 
 _CHECK = ["-c", "from checker.cli.main import script; script()"]
@@ -56,6 +57,7 @@ def test_the_tutorial_and_then_the_api_page(tmp_path):
     assert follow("api.md", tmp_path, replace) == 1
 
 
+@pytest.mark.slow
 def test_the_how_to(tmp_path):
     assert follow("try-a-fix.md", tmp_path, replace) == 7
 

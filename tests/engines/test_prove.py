@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 from random_models import HEADER, Missing, Writer, system_of, write_spec
 from reference_search import search
-from seeding import few_by_default, lengths
+from seeding import lengths
 from solvers import assert_confirmed
 from yunikorn.test_cache_spec import SHORTEST
 
@@ -35,6 +35,7 @@ def verdicts(run):
 
 
 @pytest.mark.parametrize("configuration", SHORTEST)
+@pytest.mark.slow_after(1)
 def test_each_cache_property_is_proven_or_violated(cli, tmp_path, configuration):
     result = cli("prove", "--spec=cache", *configuration.split(), "--format=json", "--out", tmp_path)
     [run], broken = result.json["runs"], SHORTEST[configuration]
@@ -361,7 +362,8 @@ def provable_source(seed):
             writer.helpers.clear()
 
 
-@pytest.mark.parametrize("seed", few_by_default(SEEDS, 6))
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow_after(4)
 def test_what_is_proven_of_a_random_model_holds_at_other_sizes(tmp_path, seed):
     text = provable_source(seed)
     run = proving.prove(system_of(tmp_path, text, pods=2, nodes=1, budget=1), Options())

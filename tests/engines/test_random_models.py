@@ -40,6 +40,7 @@ def test_rows_wider_than_a_word(tmp_path, seed):
 
 
 @pytest.mark.parametrize("seed", range(200, 206))
+@pytest.mark.slow_after(2)
 def test_optimised_code_in_many_chunks_on_many_workers(tmp_path, monkeypatch, seed):
     optimised, start = [], Program.start_optimizing
 
@@ -55,6 +56,7 @@ def test_optimised_code_in_many_chunks_on_many_workers(tmp_path, monkeypatch, se
     assert optimised
 
 
+@pytest.mark.slow
 def test_the_models_are_varied(tmp_path):
     systems = [system_of(tmp_path, source(seed, raising=seed % 4 == 3)) for seed in range(40)]
     results = [search(system, max_depth=3, max_states=10) for system in systems]

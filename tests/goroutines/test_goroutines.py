@@ -81,6 +81,7 @@ def test_a_short_search_does_not_dismiss_a_warning():
 
 
 @pytest.mark.parametrize("seed", range(40))
+@pytest.mark.slow_after(15)
 def test_random_programs_agree_with_an_independent_interpreter(seed):
     program = random_program(seed)
     assert outcomes(litmus_spec(*program)) == interpret(*program), program

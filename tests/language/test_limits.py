@@ -46,6 +46,7 @@ def test_progress_shows_on_a_terminal_and_a_signal_keeps_what_was_found(sent):
 
 
 @pytest.mark.parametrize(("revision", "status"), [("v1.9.0", 1), ("fixed", 3)])
+@pytest.mark.slow_after(1)
 def test_the_memory_limit_is_kept_and_the_depth_covered_is_given(revision, status):
     command = [CHECK, *HUGE, f"--revision={revision}", "--max-memory=200M"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
@@ -103,6 +104,7 @@ def test_a_size_too_large_to_encode_is_refused(cli, size):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces these limits")
 @pytest.mark.parametrize(("flag", "megabytes", "status"), [("-v", 100, 2), ("-v", 440, 3), ("-d", 200, 3)])
+@pytest.mark.slow_after(1)
 def test_ulimit_ends_a_run_in_good_order(flag, megabytes, status):
     limited = f'ulimit {flag} {megabytes << 10} && exec "$@"'
     done = subprocess.run(["sh", "-c", limited, "sh", CHECK, *HUGE, "--revision=fixed"], capture_output=True, text=True)

@@ -61,6 +61,7 @@ def test_a_spec_file_uses_both(tmp_path, file, imports):
 
 
 @pytest.mark.parametrize(("file", "imports"), LAYOUTS)
+@pytest.mark.slow_after(1)
 def test_a_test_uses_both(tmp_path, file, imports):
     write(tmp_path / file, THEIRS)
     write(tmp_path / "mine.py", MINE.format(imports=imports))

@@ -105,6 +105,7 @@ def test_siblings_of_one_name_in_two_folders_are_kept_apart(tmp_path):
 
 
 @pytest.mark.parametrize("first", ["import model", "verify('cache', depth=0, engine='explore')"])
+@pytest.mark.slow_after(1)
 def test_a_model_py_in_the_working_folder_and_the_bundled_models_coexist(tmp_path, first):
     write(tmp_path / "model.py", FUTURE + TYPES)
     write(tmp_path / "node.py", "from model import *\n" + RULES)

@@ -279,6 +279,7 @@ def test_a_specs_words_stay_text(visit, address, selectors):
         *((address, "limits") for address in ("", "spec=switch", "spec=counter")),
     ],
 )
+@pytest.mark.slow_after(3)
 def test_each_view_fits_a_phone_and_has_the_contrast_of_wcag_aa(visit, address, site):
     page = visit(address, site)
     page.set_viewport_size({"width": 360, "height": 740})

@@ -139,6 +139,7 @@ SMALL = {"cache": {"pods": 1}, "tasks": {"pods": 1}, "shim": {"nodes": 1, "touch
 
 @pytest.mark.parametrize("revision", ["v1.9.0", "master"])
 @pytest.mark.parametrize("name", ["cache", "tasks"])
+@pytest.mark.slow_after(2)
 def test_nothing_is_new_in_a_released_revision(name, revision):
     result, found = outcomes(name, only_new=True, revision=revision, size=SMALL[name])
     assert result.ok
@@ -164,6 +165,7 @@ def test_nor_in_any_spec_at_its_default_size(cli, revision):
         ("shim", 2629, "no-deadlock", None),
     ],
 )
+@pytest.mark.slow_after(3)
 def test_a_past_fix_that_is_taken_out_of_master_shows(name, ticket, broken, finding):
     flags = {"revision": "master", "size": SMALL[name], "without_changes": [f"YUNIKORN-{ticket}"]}
     assert outcomes(name, only_new=True, properties=[broken], **flags)[1] == {broken: ("violated", finding)}

@@ -43,6 +43,7 @@ def unbroken(result):
 
 @pytest.mark.parametrize("pods", [2, 3])
 @pytest.mark.parametrize("configuration", SHORTEST)
+@pytest.mark.slow_after(5)
 def test_counts_and_lengths_without_symmetry(run, configuration, pods):
     result = run(configuration, "--no-symmetry", "--pods", pods)
     assert (result["states"], result["transitions"]) == COUNTS[configuration][pods]
@@ -59,6 +60,7 @@ def test_lengths_with_symmetry(run, configuration):
 
 
 @pytest.mark.parametrize("configuration", SHORTEST)
+@pytest.mark.slow_after(2)
 def test_z3_finds_the_same_lengths(run, configuration):
     result = run(configuration, "--engine=z3", "--depth", max([4, *SHORTEST[configuration].values()]))
     assert lengths(result) == SHORTEST[configuration]
@@ -79,6 +81,7 @@ def test_counts_at_larger_sizes(run, pods, nodes, counts):
     ("pods", "nodes", "classes"),
     [(2, 2, 399), (3, 2, 2_823), (3, 3, 5_900), (4, 2, 16_199), (4, 3, 43_266), (5, 3, 272_504)],
 )
+@pytest.mark.slow_after(3)
 def test_classes_under_renaming(run, pods, nodes, classes):
     result = run(MASTER_3355, "--pods", pods, "--nodes", nodes)
     assert result["states"] == classes
@@ -111,6 +114,7 @@ DEFECTS = {
 
 
 @pytest.mark.parametrize("name", DEFECTS)
+@pytest.mark.slow_after(3)
 def test_each_property_catches_a_seeded_defect(tmp_path, name):
     old, new, length = DEFECTS[name]
     seed(tmp_path, "model/shim/scheduler_cache.py", old, new)

@@ -105,6 +105,7 @@ def case(row):
 
 
 @pytest.mark.parametrize(("spec", "switches", "violated", "warnings"), list(map(case, ROWS)))
+@pytest.mark.slow_after(12)
 def test_verdicts_and_warnings(cli, spec, switches, violated, warnings):
     output = cli("--spec", file_of(spec), *flags(switches), "--engine=explore", "--format=json")
     assert output.status == (1 if violated else 0), output.err
@@ -188,6 +189,7 @@ GUARDED = [
 
 
 @pytest.mark.parametrize(("spec", "revision"), GUARDED)
+@pytest.mark.slow_after(6)
 def test_only_new_meets_the_findings_of_the_revision_and_nothing_else(cli, spec, revision):
     output = cli("--spec", spec, "--revision", revision, "--only-new", "--engine=explore", "--format=json")
     [run] = output.json["runs"]
@@ -214,6 +216,7 @@ def test_only_new_meets_the_findings_of_the_revision_and_nothing_else(cli, spec,
         ("app-lock-scope", "--revision=master --with=short-app-lock", None),
     ],
 )
+@pytest.mark.slow_after(4)
 def test_only_new_shows_a_defect_that_the_revision_does_not_have(cli, spec, switches, finding):
     output = cli("--spec", spec, *switches.split(), "--only-new", "--engine=explore", "--format=json")
     [run] = output.json["runs"]

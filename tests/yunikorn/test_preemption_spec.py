@@ -18,6 +18,7 @@ def actions(found):
     return [step["action"] for step in found["trace"]]
 
 
+@pytest.mark.slow
 def test_two_quota_changes_show_three_findings(search):
     expected = {"quota-no-excess": "44", "no-stall": "46", "quota-enforced": "47"}
     properties = " ".join(f"--property {name}" for name in expected)

@@ -57,5 +57,6 @@ def test_the_model_does_what_the_code_did(spec):
 
 
 @pytest.mark.parametrize(("spec", "ticket"), [("accounting", 3239), ("reservations", 2976), ("preemption", 2806)])
+@pytest.mark.slow_after(1)
 def test_a_model_without_a_past_fix_is_caught(spec, ticket):
     assert next(differences(spec, f"YUNIKORN-{ticket}"), None)

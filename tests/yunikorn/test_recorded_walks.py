@@ -48,5 +48,6 @@ def test_the_model_does_what_the_code_did(conforms, spec, revision):
     [("v1.9.0", ticket) for ticket in (2910, 2629, 2467, 2465, 2406, 45)]
     + [("master", ticket) for ticket in (3374, 2884, 3316)],
 )
+@pytest.mark.slow_after(3)
 def test_a_model_without_a_past_fix_is_caught(conforms, revision, ticket):
     assert not all(conforms(walk, f"YUNIKORN-{ticket}") for walk in recorded("shim", revision))

@@ -46,6 +46,7 @@ def test_a_moved_module_is_one_module_and_type_checkers_are_told():
 
 
 @pytest.mark.parametrize("target", ["model.task.release", "core.remove_allocation"])
+@pytest.mark.slow_after(1)
 def test_a_function_is_replaced_through_its_released_path_and_signature(tmp_path, target):
     file = tmp_path / "mine.py"
     file.write_text(

@@ -16,6 +16,7 @@ def findings(violated):
     return {name: found["finding"] for name, found in violated.items()}
 
 
+@pytest.mark.slow
 def test_one_waiting_ask_shows_three_findings(search):
     assert findings(search(f"--revision v1.9.0 {TINY}")) == RACES
 

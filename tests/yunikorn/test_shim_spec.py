@@ -59,6 +59,7 @@ def violated(cli):
         pytest.param("shim", WITH_3355, REVIVED | CACHE | UNCOUNTED | LEAKED | STUCK, marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.slow_after(2)
 def test_verdicts(violated, spec, flags, expected):
     assert violated(spec, flags) == expected
 
@@ -73,6 +74,7 @@ def test_verdicts(violated, spec, flags, expected):
         pytest.param("shim", f"{WHAT_IFS} --nodes 1 --size touches=0 --size events=2", marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.slow_after(1)
 def test_fixed_holds(violated, spec, flags):
     assert violated(spec, f"--revision fixed {flags}") == set()
 
@@ -117,6 +119,7 @@ def test_tasks_misses_the_races_that_make_these_repairs_necessary(violated, flag
         ("tasks", "relist --pods 2", "delete-replaced-pod", CACHE | LEAKED | {"no-leaked-task"}),
     ],
 )
+@pytest.mark.slow
 def test_a_what_if_needs_its_repair(violated, spec, what_if, repair, names):
     flags = f"--revision fixed {STATIC} {QUIET} --with {what_if}"
     assert violated(spec, flags) == set()
@@ -148,6 +151,7 @@ def start_two_binders(world: World, pod: Pod) -> None:
         ("one-allocation-per-pod", task, "start_binder", start_two_binders),
     ],
 )
+@pytest.mark.slow_after(1)
 def test_a_seeded_defect_is_caught(violated, monkeypatch, spec, name, module, function, defect):
     monkeypatch.setattr(module, function, defect)
     assert violated(spec, f"--revision fixed --nodes 1 {QUIET}", name) == {name}
@@ -191,6 +195,7 @@ def replayed(cli, tmp_path):
         ("shim", "delete_node node1, node_event, core_node_event, callback_forget pod1, complete_application", []),
     ],
 )
+@pytest.mark.slow_after(3)
 def test_a_step_that_needs_a_stall_says_how_long(replayed, spec, steps, stalls):
     assert re.findall(r"needs a stall of (\d+) s", replayed(spec, steps)) == stalls
 

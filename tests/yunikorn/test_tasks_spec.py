@@ -65,6 +65,7 @@ def of_pod(step, *parts):
     ("flags", "violated"),
     [("--revision v1.9.0", ON_V190), ("--revision master", ON_MASTER), (WITH_3355, {}), ("--revision fixed", {})],
 )
+@pytest.mark.slow_after(2)
 def test_verdicts(search, flags, violated):
     assert lengths(search(flags)) == violated
 
@@ -141,6 +142,7 @@ def test_a_lost_reply_counts_the_pod_on_the_wrong_node(search):
         ("--revision master --with assume-errors --without YUNIKORN-3316", {**ON_MASTER, PHANTOM: 8}),
     ],
 )
+@pytest.mark.slow_after(1)
 def test_assume_errors_bring_the_phantom_back_only_without_3316(search, flags, violated):
     assert lengths(search(flags)) == violated
 
@@ -223,6 +225,7 @@ def do_nothing(world: World, pod: Pod) -> None:
         (LEFTOVER, task, "start_binder", do_nothing),
     ],
 )
+@pytest.mark.slow_after(2)
 def test_each_property_catches_a_seeded_defect(search, monkeypatch, name, module, function, defect):
     """test_verdicts shows that the same revision holds without the defect."""
     monkeypatch.setattr(module, function, defect)

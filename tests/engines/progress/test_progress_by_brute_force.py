@@ -5,7 +5,6 @@ import random
 
 import pytest
 from graph_specs import OUTSIDE, Claim
-from seeding import few_by_default
 
 
 class Oracle:
@@ -108,7 +107,8 @@ def with_strong_actions(rng, internal):
     return internal | rare, {*rare, *(name for name in internal if rng.random() < 0.3)}
 
 
-@pytest.mark.parametrize("seed", few_by_default(range(100), 30))
+@pytest.mark.parametrize("seed", range(100))
+@pytest.mark.slow_after(16)
 def test_random_graphs_agree_with_brute_force(graph, check, seed):
     rng = random.Random(seed)
     internal, environment, claims = random_case(rng)
