@@ -25,8 +25,8 @@ from checker.language.starts import Start
 # About the work, in moves tried, of one call into native code; and of a search that is likely to repay the optimiser.
 _MOVES_PER_CHUNK = 1 << 21
 _OPTIMIZE_AFTER_MOVES = 600_000
-# In statements. Beyond it the wait grows as the square, which fits the shipped specs.
-_SMALL_MODEL = 1_500
+# In statements.
+_SMALL_MODEL = 6_000
 _SMALLEST_CHUNK = 1_000
 # Under `ulimit`, the share of the addresses for the successors of chunks, and as much for the workers' stacks.
 _WORKERS_SHARE = 0.1
@@ -156,7 +156,7 @@ class Search:
     def _moves_before_optimizing(self) -> int:
         """LLVM takes about a millisecond a statement, and compiles nothing else meanwhile, so a larger model waits."""
         statements = sum(1 for routine in self.program.model.routines() for _ in walk(routine.body))
-        return _OPTIMIZE_AFTER_MOVES * (1 if statements <= _SMALL_MODEL else 4 * statements**2 // _SMALL_MODEL**2)
+        return _OPTIMIZE_AFTER_MOVES * (1 if statements <= _SMALL_MODEL else statements // 15)
 
     def _free_workers(self) -> int:
         if self.program.optimizing is None:
