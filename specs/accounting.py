@@ -69,7 +69,7 @@ def non_negative(core: Core) -> bool:
     )
 
 
-@spec.always("no-orphans")
+@spec.always("no-orphans", when=is_at_rest)
 def no_orphans(core: Core, ask: Ask) -> bool:
     """At rest, listed nodes and listed applications hold the same allocations, each on the node that it names."""
     app = core.asks[ask].app
@@ -80,14 +80,14 @@ def no_orphans(core: Core, ask: Ask) -> bool:
     return len(on) == 1 and core.asks[ask].node in on if is_held else not on
 
 
-@spec.always("root-max-matches")
+@spec.always("root-max-matches", when=is_at_rest)
 def root_max_matches(core: Core) -> bool:
     """At rest, the root's maximum is the capacity of the listed nodes."""
     capacity = sum(core.nodes[node].capacity for node in core.partition.nodes)
     return not is_at_rest(core) or core.queues[Queue.ROOT].max == capacity
 
 
-@spec.always("queue-matches-apps")
+@spec.always("queue-matches-apps", when=is_at_rest)
 def queue_matches_apps(core: Core, queue: Queue) -> bool:
     """At rest, a queue's allocated and pending are the sums over the allocations and pending asks below it."""
     below = {app for app in core.partition.applications if core.apps[app].leaf.is_within(queue)}
@@ -97,7 +97,7 @@ def queue_matches_apps(core: Core, queue: Queue) -> bool:
     return not is_at_rest(core) or (info.allocated == allocated and info.pending == pending)
 
 
-@spec.always("user-matches-apps")
+@spec.always("user-matches-apps", when=is_at_rest)
 def user_matches_apps(core: Core) -> bool:
     """At rest, the user's usage is the sum of the user's allocations."""
     allocated = sum(len(core.apps[app].allocations) for app in core.partition.applications)
@@ -113,7 +113,7 @@ def within_max(core: Core, queue: Queue) -> bool:
     return not info.has_max or info.allocated <= info.max
 
 
-@spec.always("released-is-gone")
+@spec.always("released-is-gone", when=is_at_rest)
 def released_is_gone(core: Core, app: App) -> bool:
     """At rest, an application holds no allocation that the shim has released."""
     application = core.apps[app]

@@ -104,7 +104,7 @@ def victim_once(core: Core, ask: Ask) -> bool:
     return ask not in core.history.released_twice
 
 
-@spec.always("preempting-matches")
+@spec.always("preempting-matches", when=is_at_rest)
 def preempting_matches(core: Core, queue: Queue) -> bool:
     """At rest, no queue is preempting anything: every victim's release has been confirmed."""
     return not is_at_rest(core) or core.queues[queue].preempting == 0
@@ -128,7 +128,7 @@ def quota_waits(core: Core) -> bool:
     return not core.history.started_early
 
 
-@spec.always("quota-enforced")
+@spec.always("quota-enforced", when=is_at_rest)
 def quota_enforced(core: Core, queue: Queue) -> bool:
     """At rest, a queue whose maximum fell during its run is within it, or has a start time."""
     is_owed = queue in core.history.unenforced and core.queues[queue].delay > 0

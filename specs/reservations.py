@@ -78,7 +78,7 @@ def node_exclusive(core: Core, ask: Ask, node: Node) -> bool:
     return is_only_here and (is_alone or core.asks[ask].required_node is not None)
 
 
-@spec.always("views-agree")
+@spec.always("views-agree", when=is_at_rest)
 def views_agree(core: Core, app: App) -> bool:
     """At rest, an application and the listed nodes record the same reservations, and its queue has their number."""
     application = core.apps[app]
@@ -93,7 +93,7 @@ def views_agree(core: Core, app: App) -> bool:
     )
 
 
-@spec.always("no-stale-reservation")
+@spec.always("no-stale-reservation", when=is_at_rest)
 def no_stale_reservation(core: Core, app: App, ask: Ask) -> bool:
     """At rest, each reservation names a listed node, a listed application and a pending ask."""
     node = core.apps[app].reservations[ask]
@@ -109,7 +109,7 @@ def count_covers(core: Core) -> bool:
     return not is_reading or core.partition.reservations >= sum(reserved_by(core, app) for app in App)
 
 
-@spec.always("count-exact")
+@spec.always("count-exact", when=is_at_rest)
 def count_exact(core: Core) -> bool:
     """At rest, the partition's count is the number of reservations."""
     return not is_at_rest(core) or core.partition.reservations == sum(reserved_by(core, app) for app in App)

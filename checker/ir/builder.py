@@ -103,6 +103,8 @@ class Builder:
         self.local_sets: dict[Var, LocalSet] = {}
         # The ids of the empty sets whose type a later line may show.
         self.untyped_sets: set[int] = set()
+        # The functions of the steps that `hurry` can take here.
+        self.hurried: set[Callable[..., object]] = set()
         self.site: Site | None = None
         self.calls = 0
         self.loops = 0

@@ -2,12 +2,12 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 
 from checker.ir import arguments, calls, exprs, loops, notes, operators, places, sets
-from checker.ir.builder import Builder
+from checker.ir.builder import Builder, Join, usable
 from checker.ir.independence import order_dependence
 from checker.ir.nodes import (
     Block,
@@ -22,7 +22,7 @@ from checker.ir.nodes import (
     operands,
     walk,
 )
-from checker.ir.values import Place, Scalar, Static, Value, describe, is_none, scalar_type
+from checker.ir.values import Binding, Place, Scalar, Static, Value, describe, is_none, scalar_type
 from checker.language.annotations import domain_of
 from checker.language.definition import Function, Kind, Signature, site_of
 from checker.language.errors import ModelError
@@ -43,6 +43,7 @@ class _Lowering:
         self._tree = places.allocate(system.shape, system.shape.zero(), Storage.STATE)
         self._fixed_sizes: set[str] = set()
         self._asymmetric: dict[Domain, str] = {}
+        self._hurried: dict[Function, set[Function]] = {}
 
     def model(self) -> Model:
         system, variables = self._system, list(places.leaves(self._tree))
@@ -56,15 +57,17 @@ class _Lowering:
             initial=self._initial(),
             actions={action: self._routine(action.function, None) for action in system.actions},
             checks=[
-                Check(known, self._routine(clause.function, known.kind), clause.on, clause.function)
+                Check(known, self._routine(clause.function, known.kind, guard=known.guard), clause.on, clause.function)
                 for known in system.properties
-                for clause in known.predicates
+                for clause in (known.predicates if known.kind.needs_graph else known.clauses)
             ],
             domains=[],
             asymmetric=self._asymmetric,
             fixed_sizes=self._fixed_sizes | system.config.fixed_sizes,
             changes_read=set(system.config.changes_read),
         )
+        system.hurried.update({action: self._hurried[action.function] for action in system.actions})
+        _refuse_unwatched_callers(system)
         for shape in system.config.shapes.values():
             if isinstance(shape, Domain):
                 model.domains.append(shape)
@@ -88,7 +91,12 @@ class _Lowering:
         return [reduce(places.field, path, whole) for path, whole in zip(paths, itertools.cycle(states))]
 
     def _routine(
-        self, function: Function, kind: Kind | None, keys: Mapping[str, str] | None = None, expects_none: bool = False
+        self,
+        function: Function,
+        kind: Kind | None,
+        keys: Mapping[str, str] | None = None,
+        expects_none: bool = False,
+        guard: Function | None = None,
     ) -> Routine:
         """`kind` is that of the property, or None for code that changes the state. `keys` are those of a `Setup`."""
         builder = Builder(pure=kind is not None, sees_transients=kind in (None, Kind.STEP), expects_none=expects_none)
@@ -105,14 +113,12 @@ class _Lowering:
             with builder.inside(opening):
                 given = {name: arguments.assemble(builder, key, shapes[key], scalars) for name, key in names.items()}
             with builder.inside(body):
-                value = calls.inline(builder, function, states, given, is_used=False)
                 if kind is not None:
-                    if scalar_type(value) is not bool:
-                        raise ModelError(f"{function.__name__} returns {describe(value)}", "A property returns a bool.")
-                    result = operators.truth(builder, value)
+                    claim = partial(_claim, builder, function, states, given)
+                    result = self._guarded(builder, guard, given, claim) if guard else claim()
                     if kind is Kind.SOMETIMES:
                         result = exprs.negate(result)  # an example is a counterexample to the opposite
-                elif not is_none(value):
+                elif not is_none(value := calls.inline(builder, function, states, given, is_used=False)):
                     advice = "It changes the state in place. To disable an action, call require(...)."
                     raise ModelError(f"{function.__name__} returns {describe(value)}", advice)
                 elif keys is None:
@@ -124,14 +130,50 @@ class _Lowering:
         except ModelError as error:
             raise error._at(site_of(function)) from None
         except sets.NoneFound:
-            return self._routine(function, kind, keys, expects_none=True)
+            return self._routine(function, kind, keys, expects_none=True, guard=guard)
         except RecursionError:
             raise ModelError(f"{function.__name__} nests too deeply", "Split it.", site_of(function)) from None
         self._fixed_sizes |= builder.fixed_sizes
+        self._hurried[function] = builder.hurried
         self._fixed_sizes.update(size for shape in shapes.values() for size in sizes_written_out(shape))
         # The opening names every member, and favours none, since every value of a parameter is tried.
         _find_asymmetry(body, result, self._asymmetric)
         return Routine(list(scalars.values()), opening + body, result, frozenset(builder.branches))
+
+    def _guarded(self, builder: Builder, guard: Function, given: dict[str, Value], claim: Callable[[], Expr]) -> Expr:
+        """`not guard(...) or claim()`."""
+
+        def body(end: Join) -> dict[str, Binding]:
+            own = {name: given[name] for name in self._system.parameters[guard]}
+            is_owed = _claim(builder, guard, self._parts(guard, False), own)
+            builder.when(exprs.negate(is_owed), partial(builder.jump, end, {"": Static(True)}))
+            return {"": Scalar(claim())}
+
+        return operators.truth(builder, usable(builder.scoped(body)[""], "the property"))
+
+
+def _claim(builder: Builder, predicate: Function, states: list[Value], given: dict[str, Value]) -> Expr:
+    value = calls.inline(builder, predicate, states, given, is_used=False)
+    if scalar_type(value) is not bool:
+        problem = f"{predicate.__name__} returns {describe(value)}"
+        raise ModelError(problem, "A property returns a bool.", site_of(predicate))
+    return operators.truth(builder, value)
+
+
+def _refuse_unwatched_callers(system: System) -> None:
+    """A caller is not watched unasked: its step has other arguments, does more, and may hurry nothing."""
+    for checked in system.properties:
+        on = {clause.on: clause for clause in checked.clauses}
+        if checked.name not in system.spec.probes and None not in on and (callers := system.unwatched_callers(on)):
+            first, step = next(iter(callers.items()))
+            names = ", ".join(caller.name for caller, hurried in callers.items() if hurried is step)
+            written = f'"{first.name}"' if first.process else first.name
+            raise ModelError(
+                f"{checked.name} would miss the step {step.__name__} where `hurry` takes it within {names}",
+                f'Cover each such action too, as in `@spec.step("{checked.name}", on={written})`, or leave `on` out. '
+                "The property then sees the states before and after that whole action.",
+                on[step].site,
+            )
 
 
 def _mark(builder: Builder, marks: Place, signature: Signature, states: list[Value]) -> None:

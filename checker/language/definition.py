@@ -94,6 +94,11 @@ class Property:
     caveat: str = ""
 
     @property
+    def guard(self) -> Function | None:
+        """For an `always`: where it is owed."""
+        return self.when if self.kind is Kind.ALWAYS else None
+
+    @property
     def predicates(self) -> list[Clause]:
         return [*self.clauses, *(Clause(function) for function in (self.when, self.assuming) if function)]
 
@@ -138,6 +143,12 @@ def _never(state: Record) -> bool:
 
 # A probe that is violated exactly if the system is ever at rest.
 NEVER_RESTS = Property("_never_rests", Kind.AT_REST, "", (Clause(_never),))
+
+
+def guard_probes(properties: Iterable[Property]) -> dict[Function, Property]:
+    """For each guard, a probe that has an example exactly if the guard is ever true."""
+    guards = dict.fromkeys(known.guard for known in properties if known.guard)
+    return {guard: Property(f"_guard_{n}", Kind.SOMETIMES, "", (Clause(guard),)) for n, guard in enumerate(guards)}
 
 
 @dataclass(frozen=True)

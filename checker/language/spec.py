@@ -244,9 +244,12 @@ class Spec(Amendable):
         """A step that the world outside may take, or never take."""
         return self._action(False, go, only_with, only_without)
 
-    def always(self, name: str) -> Callable[[F], F]:
-        """True in every reachable state, for every value of the parameters after the state."""
-        return self._property(name, Kind.ALWAYS)
+    def always(self, name: str, *, when: Function | None = None) -> Callable[[F], F]:
+        """True in every reachable state, for every value of the parameters after the state.
+
+        With `when`, which may take any of those parameters, only where that is true. A note says if it never is.
+        """
+        return self._property(name, Kind.ALWAYS, when=None if when is None else checked_function(when))
 
     def at_rest(self, name: str) -> Callable[[F], F]:
         """True in every reachable state in which no internal action is enabled."""

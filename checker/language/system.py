@@ -1,7 +1,7 @@
 """A spec in one configuration, run by CPython. This is the meaning that the engines must match."""
 
 import copy
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -10,7 +10,17 @@ from checker.language import limits
 from checker.language.annotations import domain_of, record_shape
 from checker.language.components import Path, component_paths, parts_of
 from checker.language.config import Config
-from checker.language.definition import NEVER_RESTS, Action, Definition, Function, Kind, Property, Signature, site_of
+from checker.language.definition import (
+    NEVER_RESTS,
+    Action,
+    Definition,
+    Function,
+    Kind,
+    Property,
+    Signature,
+    guard_probes,
+    site_of,
+)
 from checker.language.effects import BoundExceeded, Disabled, narration
 from checker.language.errors import ModelError, raised_in_model
 from checker.language.parameters import (
@@ -58,12 +68,16 @@ class System:
         self._choices: dict[tuple[object, ...], list[Arguments]] = {}
         self._paths: dict[Function, dict[str, Path]] = {}
         self._taking_whole: set[Function] = set()
+        self._guard_probes = guard_probes(self.spec.properties.values())
+        # The steps of processes that each action can take by `hurry`. The lowering finds them.
+        self.hurried: dict[Action, set[Function]] = {}
         self._select(names)
 
     def _select(self, names: Iterable[str] | None) -> None:
         spec, config = self.spec, self.config
         wanted = set(spec.properties if names is None else names)
         every = {**spec.properties, **spec.lemmas, **spec.probes, NEVER_RESTS.name: NEVER_RESTS}
+        every |= {probe.name: probe for probe in self._guard_probes.values()}
         self.properties = [known for name, known in every.items() if name in wanted]
         with config.activate():
             self.shape = record_shape(spec.state)
@@ -124,6 +138,7 @@ class System:
         """With the spec's hidden properties selected too."""
         extras = [*self.spec.probes, *(self.spec.lemmas if lemmas else ())]
         extras += [NEVER_RESTS.name] * any(known.kind is Kind.AT_REST for known in self.properties)
+        extras += [self._guard_probes[known.guard].name for known in self.properties if known.guard]
         if not extras:
             return self
         system = copy.copy(self)
@@ -247,7 +262,7 @@ class System:
         """Like `culprit`, for a caller who knows that the property applies here."""
         state = step.state if step else before
         if checked.kind is not Kind.STEP:
-            return self.find(checked.clauses[0].function, checked.kind is Kind.SOMETIMES, [state])
+            return self.find(checked.clauses[0].function, checked.kind is Kind.SOMETIMES, [state], guard=checked.guard)
         for clause in checked.clauses:
             if step and clause.on in (None, step.move.action.function):
                 found = self.find(clause.function, False, [before, state], step.move.args if clause.on else {})
@@ -267,22 +282,40 @@ class System:
         return {checked: culprit for checked, culprit in culprits.items() if culprit is not None}
 
     def find(
-        self, predicate: Function, wanted: bool, states: list[Record], given: Arguments | None = None
+        self,
+        predicate: Function,
+        wanted: bool,
+        states: list[Record],
+        given: Arguments | None = None,
+        guard: Function | None = None,
     ) -> Arguments | None:
-        """The first arguments, agreeing with `given`, for which the predicate has the wanted value."""
+        """The first arguments, agreeing with `given`, for which any guard is true and the predicate as wanted."""
         parameters = self.parameters[predicate]
         bound = {name: value for name, value in (given or {}).items() if name in parameters}
         key = (predicate, *bound)
         if key not in self._choices:
             self._choices[key] = list(assignments({name: parameters[name] for name in parameters if name not in bound}))
+        choices = self._choices[key]
+        if guard:
+            choices = [args for args in choices if self.find(guard, True, states, bound | args) is not None]
         parts, call = self.parts(predicate, states), self._on_copies.get(predicate, predicate)
         try:
             with self.config.activate():
                 # No early exit: an error must not depend on which member comes first.
-                found = [args for args in self._choices[key] if bool(call(*parts, **bound, **args)) is wanted]
+                found = [args for args in choices if bool(call(*parts, **bound, **args)) is wanted]
         except (Exception, SystemExit) as error:
             raise raised_in_model(error, f"This happened in {predicate.__name__}.") from None
         return bound | found[0] if found else None
+
+    def unwatched_callers(self, on: Collection[Function | None]) -> dict[Action, Function]:
+        """The actions that are not in `on` but can hurry a step that is, each with such a step."""
+        steps = [action.function for action in self.actions if action.function in on]
+        return {
+            caller: step
+            for caller, hurried in self.hurried.items()
+            for step in steps
+            if step in hurried and caller.function not in on
+        }
 
     def state_json(self, state: Record) -> dict[str, Any]:
         document: dict[str, Any] = self.shape.to_json(state)

@@ -107,7 +107,7 @@ def _actions(
         for step, stop in steps[name].items():
             known = _action(step if uses[step] == 1 else f"{name}.{step}", plan, plan.moves.get(step), stop)
             actions[known.name] = known
-            for key in (plan.function, step):
+            for key in dict.fromkeys((plan.function, step, known.name)):
                 named.setdefault(key, []).append(known.function)
     return actions, named
 
@@ -231,6 +231,7 @@ def _action(name: str, plan: Plan, move: Move | None, stop: Stop) -> Action:
     go = (step and step.go) or stop.owner.go or process.go
     if move is None:
         return _Absent(name, function, process.internal, go, None, None, site=process.site, process=plan.name)
+    move.function = function
     is_spare = all(point.own_stop is not point.stops[-1] and point.stops[-1].text for point in move.points)
     return replace(
         process, name=name, function=function, go=go, process=plan.name, is_spare=is_spare or bool(step and step.rare)

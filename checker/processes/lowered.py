@@ -149,6 +149,7 @@ def _hurry(builder: Builder, state: Value, process: Value, step: Value, *members
     if not _is_probing():
         plan = plan_in(_class_of(state), _constant(process, "a process"))
         move = vocabulary.hurried_move(plan, _constant(step, "a step"), len(members))
+        builder.hurried.update(filter(None, (plan.moves[plan.move_name(point)].function for point in move.points)))
         calls.inline(builder, seats.hurry, [state, Static(plan), Static(move), Group(tuple, members)], {}, False)
 
 

@@ -55,6 +55,8 @@ class Move:
     name: str
     points: tuple[Point, ...] = ()
     choices: dict[str, ScalarShape] = field(default_factory=dict)
+    # That of its action, once there is one.
+    function: Function | None = None
 
 
 @dataclass(eq=False)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from checker import Change, Record, Spec, require, verify
+from checker import Change, ModelError, Record, Spec, require, verify
 
 FIX, FORGOTTEN = Change("fix"), Change("forgotten")
 
@@ -59,6 +59,33 @@ def test_at_rest_in_a_model_that_never_rests(rests, flags):
     spec = asking(rests)
     spec.at_rest("agrees")(agrees)
     assert ("agrees is vacuous" in notes(spec, **flags)) is not rests
+
+
+@pytest.mark.parametrize("flags", [{}, {"prove": True}, {"engine": "z3", "depth": 3}, {"only_new": True}])
+def test_always_is_owed_only_when_and_says_if_that_is_never(flags):
+    spec = asking()
+    spec.always("kept", when=is_done)(agrees)
+    spec.always("broken", when=is_asked)(agrees)
+    spec.always("empty", when=is_impossible)(agrees)
+    spec.always("empty-too", when=is_impossible)(is_done)
+    result = verify(spec, **flags)
+    assert [name for name, verdict in result.verdicts.items() if verdict == "violated"] == ["broken"]
+    assert [note.split(":")[0] for note in result.json["notes"]] == ["empty is vacuous", "empty-too is vacuous"]
+
+
+def test_when_takes_parameters_and_shields_the_property_from_an_error():
+    def is_chosen(world: World, second: bool) -> bool:
+        return second and world.asked
+
+    def divides(world: World, first: bool, second: bool) -> bool:
+        return 1 // (second + world.asked == 2) == 1
+
+    spec = asking()
+    spec.always("divides", when=is_chosen)(divides)
+    assert notes(spec) == ""
+    spec.always("lacks-it", when=is_chosen)(agrees)
+    with pytest.raises(ModelError, match="agrees has no parameter 'second'"):
+        verify(spec)
 
 
 @pytest.mark.parametrize("flags", [{"engine": "explore"}, {"prove": True}])
