@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Future, wait
+from dataclasses import replace
 from types import TracebackType
 from typing import Self
 
 from checker.engines.native.threads import result_of
 from checker.engines.smt.bounded import BoundedSearch
 from checker.engines.smt.watch import start
-from checker.ir.nodes import Halt, Model
+from checker.ir.nodes import Block, For, Halt, Model, children
+from checker.language.definition import Kind
 from checker.language.errors import InternalError
 from checker.language.shapes import Domain
 from checker.results.verdicts import Run, Verdict
@@ -17,11 +19,15 @@ from checker.results.verdicts import Run, Verdict
 EFFORT = 2_100_000
 MAX_DEPTH = 40
 MAX_MOVES = 1_000
+# With loops written out. A larger step takes many seconds to write, and the budget ends before z3 has taken it in.
+MAX_STATEMENTS = 80_000
 
 
 class CrossCheck:
     def __init__(self, model: Model, symmetric: Sequence[Domain], depth: int | None, moves: int, memory: int) -> None:
         depth = MAX_DEPTH if depth is None else min(depth, MAX_DEPTH)
+        if sum(_written_out(routine.body) for routine in model.actions.values()) > MAX_STATEMENTS:
+            model, depth = _for_initial_states(model), 0
         self._search = BoundedSearch(model, symmetric, depth if moves <= MAX_MOVES else -1, EFFORT, memory)
         self._work: Future[None] = Future()
 
@@ -74,3 +80,19 @@ class CrossCheck:
             run.notes.append("z3 could not cross-check this run within its budget.")
         if depth >= 0:
             run.z3_depth = depth
+
+
+def _written_out(block: Block) -> int:
+    count = len(block)
+    for statement in block:
+        domain = statement.temp.type if isinstance(statement, For) else None
+        count += (len(domain) if isinstance(domain, Domain) else 1) * sum(map(_written_out, children(statement)))
+    return count
+
+
+def _for_initial_states(model: Model) -> Model:
+    """With no step to take, actions only say whether a state is at rest."""
+    asks = any(check.property.kind is Kind.AT_REST for check in model.checks)
+    return replace(
+        model, actions={action: known for action, known in model.actions.items() if asks and action.internal}
+    )

@@ -16,6 +16,7 @@ from checker.engines.smt import watch
 from checker.engines.smt.solver import Answer, Solver
 from checker.engines.smt.watch import Stopped, Watch
 from checker.ir.lower import lower
+from checker.runs import cross_check
 
 # In a process of its own, since it sets z3's global parameters.
 CALLER = """
@@ -121,6 +122,14 @@ def test_an_allocation_that_fails_in_z3_is_the_memory_limit(run, when_solving):
     status, found = run("--engine=z3")
     assert status == 3
     assert "memory limit" in found["properties"][0]["reason"]
+
+
+def test_a_step_too_large_for_the_budget_leaves_the_initial_states_to_cross_check(run, monkeypatch):
+    _, whole = run()
+    monkeypatch.setattr(cross_check, "MAX_STATEMENTS", 0)
+    _, found = run()
+    assert whole["z3_depth"] > found["z3_depth"] == 0
+    assert found["properties"] == whole["properties"]
 
 
 def test_the_memory_limit_ends_a_cross_check_with_a_note(run, full_memory):

@@ -1,6 +1,7 @@
 """Runs IR routines on formulas instead of values."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import NamedTuple
 
 from checker.engines.smt import terms
@@ -61,6 +62,8 @@ class Execution:
         # How many writes of each variable came before the loop that is running.
         self._floor: dict[Var, int] = {}
         self._temps: dict[Temp, Term] = {}
+        # Most reads pass many writes, at the same few indexes.
+        self._same_cell = cache(same_cell)
         self._path = TRUE
         self._exits: dict[object, Term] = {}
         self.halts = dict.fromkeys(Halt, FALSE)
@@ -90,7 +93,7 @@ class Execution:
         return value
 
     def _overlay(self, write: Write, index: Index, value: Term) -> Term:
-        return terms.choose(same_cell(write.at, index), write.value, value)
+        return terms.choose(self._same_cell(write.at, index), write.value, value)
 
     def _store(self, var: Var, index: Index, value: Term) -> None:
         write = Write(index, self._path, terms.choose(self._path, value, self.read(var, index)), value)

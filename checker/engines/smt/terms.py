@@ -62,9 +62,11 @@ def negate(term: Term) -> Term:
 
 
 def _connect(op: str, terms: Iterable[Term], neutral: Term) -> Term:
-    parts = dict.fromkeys(term for term in terms if term is not neutral)
-    if any(part.op == "const" or (part.op == "not" and part.args[0] in parts) for part in parts):
-        return negate(neutral)
+    parts = dict.fromkeys(terms)
+    parts.pop(neutral, None)
+    for part in parts:
+        if part.op == "const" or (part.op == "not" and part.args[0] in parts):
+            return negate(neutral)
     return make(op, tuple(parts), bool) if len(parts) > 1 else next(iter(parts), neutral)
 
 
@@ -92,7 +94,7 @@ def choose(test: Term, then: Term, otherwise: Term) -> Term:
 
 def binary(op: str, left: Term, right: Term) -> Term:
     kind = bool if op in COMPARISONS else int
-    if left.value is not None and right.value is not None:
+    if left.op == "const" and left.value is not None and right.value is not None:
         return const(FOLD[op](left.value, right.value), kind)
     if op == "eq":
         if left is right:
