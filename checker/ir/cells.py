@@ -30,7 +30,6 @@ def flags_of(shape: ValueSetShape, tree: Tree, known: int) -> Iterator[tuple[Var
 
 
 def _add(cells: list[Cell], shape: Shape, tree: Tree, value: Any, index: tuple[int, ...]) -> list[Cell]:
-    """It runs for every successor along a trace, and `isinstance` is slow for an abstract class."""
     if type(shape) is MapShape:
         for code, member in enumerate(shape.key.members):
             _add(cells, shape.item, tree, value[member], (*index, code))

@@ -3,7 +3,7 @@
 A member of an enum or a sort is its index, and None is the number of members.
 """
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -193,7 +193,7 @@ class QueueCells(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class QueueChange(ABC):
+class QueueChange:
     """It cannot fail: earlier statements stop the step if there is no room, or no item at the position.
 
     A queue is read with plain loads. Only an assignment of a whole queue writes it with plain stores.

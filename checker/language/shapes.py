@@ -4,7 +4,7 @@ Assignment copies into the existing object, as assigning a Go struct does. No tw
 an object, so a state is a tree and means the same as its flat form in the engines.
 """
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from collections.abc import Set as AbstractSet
 from dataclasses import dataclass
@@ -18,7 +18,9 @@ from checker.language.markers import Queue, Sort
 from checker.language.messages import field_defaults
 
 
-class Shape(ABC):
+class Shape:
+    """Not an ABC, since that slows every `isinstance`."""
+
     is_immutable = False
 
     @abstractmethod

@@ -72,7 +72,7 @@ class Stop:
     def site(self) -> Site:
         return Site(self.owner.code.co_filename, self.node.lineno)
 
-    @property
+    @cached_property
     def words(self) -> list[str]:
         """What `is_at` can call it."""
         return [words for words in (self.text, self.step.name if self.step else "") if words]

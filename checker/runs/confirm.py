@@ -13,15 +13,17 @@ from checker.results.verdicts import Outcome, Trace, Verdict
 
 
 def trace_to(system: System, search: Search, state: int) -> Trace:
-    """Under symmetry the stored states are renamings, so each step is found again by its result."""
+    """Under symmetry the stored states are renamings, so each step is found again by its result.
+
+    Native code names the move, and CPython takes it.
+    """
     root, *path = search.visited.path_to(state)
     trace = Trace.at(search.starts[root])
     for number in path:
         wanted = search.visited.state(number)
-        step = next(
-            (step for step in system.steps(trace.last) if search.program.key(step.state, search.is_reduced) == wanted),
-            None,
-        )
+        moves = [system.moves[move] for move in search.program.moves_to(trace.last, wanted, search.is_reduced)]
+        steps = system.steps(trace.last, moves)
+        step = next((step for step in steps if search.program.key(step.state, search.is_reduced) == wanted), None)
         if step is None:
             raise InternalError(f"native code takes a step that CPython cannot, {where(trace)}")
         trace = trace.then(step)

@@ -1,8 +1,10 @@
 """The states of a search without symmetry, with every step between them, as numpy arrays."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +13,7 @@ from checker.engines.native.memory import Buffer
 from checker.engines.native.search import Search
 from checker.engines.native.steps import EXTRA_WORDS, fact_columns
 from checker.engines.native.table import UNKNOWN
-from checker.engines.native.threads import interruptible
+from checker.engines.native.threads import interruptible, result_of, submit
 from checker.engines.native.traversal import Mask, States, Steps
 from checker.language.definition import Action, Function, Property
 
@@ -87,12 +89,11 @@ def graph_of(search: Search, actions: list[Action], between_chunks: Callable[[],
     steps = search.transitions * count // max(search.expanded, 1)
     visited.check_memory(steps * _BYTES_PER_STEP + count * (_BYTES_PER_STATE + width))
     chunk = max(1, _MOVES_PER_CHUNK // moves)
-    scratch, report = Buffer((moves + 1) * (program.layout.words + EXTRA_WORDS)), Buffer(program.slots.count)
-    out = np.empty((chunk * moves, 3), np.uint32)
     unsure, facts = np.zeros(count, np.uint8), np.zeros((count, width), np.uint8)
 
-    @interruptible
     def steps_between(first: int, last: int) -> NDArray[np.uint32]:
+        scratch, report = Buffer((moves + 1) * (program.layout.words + EXTRA_WORDS)), Buffer(program.slots.count)
+        out = np.empty(((last - first) * moves, 3), np.uint32)
         buffers = (scratch.address, report.address, out.ctypes.data, unsure.ctypes.data)
         written = program.library["steps"](*visited.table, first, last, *buffers)
         if failed := program.library["facts"](visited.table[0], first, last, facts.ctypes.data):
@@ -119,8 +120,12 @@ def graph_of(search: Search, actions: list[Action], between_chunks: Callable[[],
             columns,
         )
 
-    parts = []
-    for first in range(0, count, chunk):
-        between_chunks()
-        parts.append(steps_between(first, min(first + chunk, count)))
+    parts, pool = [], ThreadPoolExecutor(search.workers)
+    try:
+        spans = pairwise([*range(0, count, chunk), count])
+        for part in [submit(pool, partial(steps_between, *span)) for span in spans]:
+            between_chunks()
+            parts.append(result_of(part))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
     return joined(parts)

@@ -3,8 +3,10 @@
 import contextlib
 import ctypes
 import mmap
+import os
 import resource
 import sys
+from functools import cache
 from typing import Literal
 
 import psutil
@@ -38,8 +40,12 @@ class Buffer:
         return self
 
 
+# By the id, which a fork changes. Making one reads a file.
+_process = cache(psutil.Process)
+
+
 def used_bytes() -> int:
-    return psutil.Process().memory_info().rss
+    return _process(os.getpid()).memory_info().rss
 
 
 def address_room() -> int | None:
@@ -49,7 +55,7 @@ def address_room() -> int | None:
     # Only on Linux do the process's sizes say what these limits count.
     if not limits or sys.platform != "linux":
         return None
-    sizes = psutil.Process().memory_info()
+    sizes = _process(os.getpid()).memory_info()
     return max(0, min(limit - int(getattr(sizes, name)) for name, limit in limits.items()))
 
 

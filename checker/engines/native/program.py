@@ -89,6 +89,15 @@ class Program:
         """What the search stores for a state that CPython holds."""
         return self._stored(self.layout.encode(cells_of(self.model, state)), reduced)
 
+    def moves_to(self, state: Record, key: Packed, reduced: bool) -> list[int]:
+        """The numbers of the moves that native code takes from a state to one that is stored as `key`."""
+        words = self.layout.words
+        source, report = array("Q", self.layout.encode(cells_of(self.model, state))), array("Q", [0] * self.slots.count)
+        out = Buffer((sum(map(combinations, self.model.actions.values())) + 1) * (words + steps.EXTRA_WORDS))
+        found = self._quick["probe"](source.buffer_info()[0], out.address, report.buffer_info()[0])
+        records = (out.items[n * (words + steps.EXTRA_WORDS) :] for n in range(found))
+        return sorted(record[words] >> 32 for record in records if self._stored(tuple(record[:words]), reduced) == key)
+
     def _stored(self, state: Packed, reduced: bool) -> Packed:
         self._scratch.items[:] = array("Q", state)
         if reduced:

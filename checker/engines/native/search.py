@@ -102,6 +102,10 @@ class Search:
         return None if state == ONES else state
 
     @property
+    def workers(self) -> int:
+        return self._limits.workers
+
+    @property
     def expanded(self) -> int:
         return self.visited.count if self.complete else [0, *self.states_by_depth][-2]
 
