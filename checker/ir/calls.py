@@ -24,6 +24,7 @@ from checker.ir import (
 )
 from checker.ir.builder import Builder, Join, usable
 from checker.ir.frame import Frame
+from checker.ir.independence import changes_nothing
 from checker.ir.nodes import Halt
 from checker.ir.source import definition_of
 from checker.ir.values import NONE, Binding, Group, Method, Static, Value, Variant, as_message, cases_of, describe, wrap
@@ -46,8 +47,10 @@ def call(frame: Frame, node: ast.Call, is_used: bool = True) -> Value:
     if target is note:
         notes.lower(frame, node)
         return NONE
+    if (target is min or target is max) and any(keyword.arg == "key" for keyword in node.keywords):
+        return _best_by_key(frame, target, node)
     if respelled := spellings.respelled(target, node):
-        return expressions.evaluate(frame, ast.fix_missing_locations(ast.copy_location(respelled, node)))
+        return _evaluate_for(frame, node, respelled)
     given = [*node.args, *(key.value for key in node.keywords)]
     if target is require:
         if builder.pure:
@@ -71,6 +74,18 @@ def call(frame: Frame, node: ast.Call, is_used: bool = True) -> Value:
         return _known(built_in.lower, builder, [*built_in.receiver, *arguments], keywords, built_in.name)
     args = [argument for argument in arguments if isinstance(argument, Value)]
     return _call(frame, node, callee, args, keywords, is_used)
+
+
+def _evaluate_for(frame: Frame, node: ast.Call, respelled: ast.expr) -> Value:
+    return expressions.evaluate(frame, ast.fix_missing_locations(ast.copy_location(respelled, node)))
+
+
+def _best_by_key(frame: Frame, extreme: object, node: ast.Call) -> Value:
+    start = len(frame.builder.block)
+    result = _evaluate_for(frame, node, spellings.by_key(extreme, node))
+    if not changes_nothing(frame.builder.block[start:]):
+        raise ModelError("min() and max() with a key cannot change anything", "Write a `for` loop.")
+    return result
 
 
 def _call(
@@ -104,12 +119,10 @@ def _call(
         return record
     if inspect.isfunction(target) or inspect.ismethod(target):
         return inline(builder, target, args, keywords, is_used, frame.function.__code__)
-    if target is not None and any(target is known for known in (enumerate, reversed, sorted, list, tuple)):
+    if target is not None and any(target is known for known in (enumerate, reversed, zip, sorted, list, tuple)):
         raise expressions.unsupported(node, f"Write {target.__name__}() where it is looped over, after `in`.")
-    known = (
-        "any, all, next, sum, len, min, max, abs, bool, int, isinstance, range, enumerate, reversed, set and frozenset"
-    )
-    raise expressions.unsupported(node, f"A model can call its own functions, and {known}.")
+    known = "any, all, next, sum, len, min, max, abs, bool, int, isinstance, range, enumerate, reversed, zip, set"
+    raise expressions.unsupported(node, f"A model can call its own functions, and {known} and frozenset.")
 
 
 def inline(

@@ -33,7 +33,7 @@ _ADVICE = {
     ast.Dict: "Make it a constant of the module, or a dict field of a Record.",
     ast.DictComp: "Assign it straight to a dict field of a Record, or fill that in a `for` loop.",
     ast.JoinedStr: "Use an Enum for names. Text belongs in note().",
-    ast.NamedExpr: "Assign on a line of its own.",
+    ast.NamedExpr: "Assign on a line of its own. `:=` must be the first thing that an `if` or the like evaluates.",
 }
 
 

@@ -31,6 +31,7 @@ class Kind(Enum):
     ENUMERATE = "enumerate"
     REVERSED = "reversed"
     SORTED = "sorted"
+    ZIP = "zip"
 
 
 class View(Method):
@@ -54,8 +55,16 @@ def underlying(collection: Value) -> Value:
     return underlying(_parts(collection)[0]) if isinstance(collection, View) else collection
 
 
+def every_underlying(collection: Value) -> list[Value]:
+    """Only zip() has several."""
+    if not isinstance(collection, View):
+        return [collection]
+    parts = _parts(collection) if _kind(collection) is Kind.ZIP else _parts(collection)[:1]
+    return [held for part in parts for held in every_underlying(part)]
+
+
 def source(frame: Frame, node: ast.expr) -> Value:
-    """What a loop runs over. Only here can it be a list, or enumerate() or reversed(), which one loop uses up."""
+    """What a loop runs over. Only here can it be a list, enumerate(), reversed() or zip(), which one loop uses up."""
     if isinstance(node, ast.List):
         return frame.builder.name(expressions.evaluate(frame, ast.Tuple(node.elts, ast.Load())))
     if not (isinstance(node, ast.Call) and isinstance(node.func, ast.Name)):
@@ -63,6 +72,8 @@ def source(frame: Frame, node: ast.expr) -> Value:
     callee = expressions.evaluate(frame, node.func)
     if isinstance(callee, Static) and any(callee.value is known for known in (list, tuple, sorted)):
         return _listed(frame, node, callee.value is sorted)
+    if isinstance(callee, Static) and callee.value is zip:
+        return _zipped(frame, node)
     if not (isinstance(callee, Static) and (callee.value is enumerate or callee.value is reversed)):
         return expressions.evaluate(frame, node)
     kind = Kind(callee.value.__name__)
@@ -70,13 +81,38 @@ def source(frame: Frame, node: ast.expr) -> Value:
     if not node.args or len(others) > (kind is Kind.ENUMERATE) or any(key.arg != "start" for key in node.keywords):
         raise ModelError(f"a model cannot call {kind.value} with these arguments")
     inner = source(frame, node.args[0])
-    if is_kept(inner) or (kind is Kind.REVERSED and _kind(inner) in (Kind.ENUMERATE, Kind.REVERSED)):
+    if is_kept(inner) or (kind is Kind.REVERSED and _kind(inner) in (Kind.ENUMERATE, Kind.REVERSED, Kind.ZIP)):
         raise expressions.unsupported(node, f"Use {kind.value}() on a queue, a tuple or range().")
     if isinstance(inner, Group | Static) and kind is Kind.REVERSED:
         cls = inner.cls if isinstance(inner, Group) else type(inner.value)
         refuse_own(cls, "__reversed__", "__len__", "__getitem__")
     first = frame.builder.name(expressions.evaluate(frame, others[0])) if others else Static(0)
     return view_of(kind, inner, first)
+
+
+def _zipped(frame: Frame, node: ast.Call) -> Value:
+    parts = [frame.builder.name(source(frame, argument)) for argument in node.args]
+    if not parts or not all(map(_fills_from_the_front, parts)):
+        advice = "Use zip() on tuples, enums, ranges and queues. For dicts with the same keys, loop over the keys."
+        raise expressions.unsupported(node, advice)
+    match node.keywords:
+        case [] | [ast.keyword("strict", ast.Constant(False))]:
+            pass
+        case [ast.keyword("strict", ast.Constant(True))] if all(map(has_every_item, parts)):
+            with frame.builder.inside([]):
+                if len({len(list(items(frame.builder, part))) for part in parts}) > 1:
+                    raise ModelError("the arguments of this strict zip() differ in length")
+        case _:
+            raise expressions.unsupported(node, "`strict=True` takes fixed lengths. Leave it out, and assert on len().")
+    return view_of(Kind.ZIP, *parts)
+
+
+def _fills_from_the_front(collection: Value) -> bool:
+    """Whether the loop is written out, and the items that are missing come last."""
+    if _kind(collection) is Kind.ENUMERATE:
+        return _fills_from_the_front(_parts(collection)[0])
+    may_have_gaps = _kind(collection) in (Kind.REVERSED, Kind.SORTED) and not has_every_item(collection)
+    return not (may_have_gaps or is_kept(collection))
 
 
 def _listed(frame: Frame, node: ast.Call, is_sorted: bool) -> Value:
@@ -188,6 +224,9 @@ def items(builder: Builder, collection: Value) -> Iterator[Item]:
             yield member, as_scalar(sets.contains(builder, members, member), bool).expr
     elif kind is Kind.REVERSED:
         yield from reversed(list(items(builder, _parts(collection)[0])))
+    elif kind is Kind.ZIP:
+        for row in zip(*(items(builder, part) for part in _parts(collection)), strict=False):
+            yield Group(tuple, tuple(item for item, _ in row)), exprs.all_of([is_there for _, is_there in row])
     elif kind is Kind.ENUMERATE:
         inner, index = _parts(collection)
         index = operators.arithmetic(ast.Add(), index, Static(0))
@@ -214,6 +253,8 @@ def has_every_item(collection: Value) -> bool:
     """Whether a loop over it takes each of its turns in every state."""
     if _kind(collection) in (Kind.ENUMERATE, Kind.REVERSED):
         return has_every_item(_parts(collection)[0])
+    if _kind(collection) is Kind.ZIP:
+        return all(map(has_every_item, _parts(collection)))
     is_partial = isinstance(collection, Place) and not isinstance(collection.shape, MapShape)
     return not is_partial and _kind(collection) not in (Kind.RANGE, Kind.SORTED)
 

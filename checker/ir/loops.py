@@ -180,9 +180,9 @@ def repeat(frame: Frame, collection: Value, turn: Turn) -> None:
 
     merged = builder.scoped(whole)
     frame.names = names if is_kept else merged
-    held = iterables.underlying(collection)
-    if isinstance(held, Place) and not isinstance(held.shape, MapShape):
-        _check_iteration(builder, held, builder.block[start:], ends[0])
+    for held in iterables.every_underlying(collection):
+        if isinstance(held, Place) and not isinstance(held.shape, MapShape):
+            _check_iteration(builder, held, builder.block[start:], ends[0])
 
 
 def _check_iteration(builder: Builder, collection: Place, block: Block, after: Join) -> None:

@@ -256,11 +256,22 @@ def contains(builder: Builder, collection: Value, item: Value) -> Expr:
     is_queue = isinstance(collection, Place) and isinstance(collection.shape, QueueShape)
     if is_queue or isinstance(collection, iterables.View) or iterables.span(collection):
         return iterables.contains(builder, collection, item)
+    if isinstance(collection, Place) and isinstance(collection.shape, MapShape):
+        return _is_key(builder, collection.shape, item)
     items = constant_items(collection, "__contains__")
     if items is None:
-        advice = "Use `in` with a set, a queue or a tuple. A dict in the state always has every key: test its item."
+        advice = "Use `in` with a set, a dict, a queue or a tuple."
         raise ModelError(f"`in` does not work on {describe(collection)}", advice)
     return exprs.any_of([equal(builder, item, candidate) for candidate in items])
+
+
+def _is_key(builder: Builder, table: MapShape, key: Value) -> Expr:
+    """Where an item can be None, the writer surely means that item, and an answer that is always True would mislead."""
+    assert isinstance(table.key, Domain)
+    if getattr(table.item, "optional", False):
+        advice = "Write `table[key] is not None` to ask about its item, or `key is not None`."
+        raise ModelError("a dict in the state always has every key, even one whose item is None", advice)
+    return exprs.FALSE if is_none(key) else exprs.negate(builder.maybe_none(as_scalar(key, table.key)))
 
 
 def compare(builder: Builder, operator: ast.cmpop, left: Value, right: Value) -> Expr:

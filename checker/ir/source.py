@@ -8,6 +8,7 @@ from functools import cache
 from types import CodeType
 from typing import NamedTuple
 
+from checker.ir.hoisting import without_leading_assignments
 from checker.language.definition import Function
 from checker.language.errors import ModelError, Site
 from checker.language.hooks import codes_in
@@ -24,9 +25,14 @@ class _File(NamedTuple):
 
 
 def definition_of(function: Function) -> ast.FunctionDef:
+    """In the form that is lowered."""
     if derived := getattr(function, "_syntax", None):  # compiled from this tree, with the lines of what it came from
         assert isinstance(derived, ast.FunctionDef)
         return derived
+    return without_leading_assignments(_written(function))
+
+
+def _written(function: Function) -> ast.FunctionDef:
     code, file = function.__code__, _file_of(function)
     key = code.co_name, code.co_firstlineno
     if key not in file.definitions:
@@ -46,10 +52,10 @@ def definition_of(function: Function) -> ast.FunctionDef:
 
 
 def syntax_of(function: Function) -> list[ast.AST]:
-    """As `definition_of`, but a lambda counts too: as every lambda on its line."""
+    """As it was written. A lambda counts too: as every lambda on its line."""
     code = function.__code__
     if code.co_name != "<lambda>":
-        return [definition_of(function)]
+        return [_written(function)]
     nodes = ast.walk(_file_of(function).tree)
     return [node for node in nodes if isinstance(node, ast.Lambda) and node.lineno == code.co_firstlineno]
 

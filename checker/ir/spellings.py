@@ -4,15 +4,13 @@ import ast
 
 from checker.language.errors import ModelError
 
-_SET, _MEMBER = "a set", "a member"  # no names of the user's
+_SET, _MEMBER, _BEST = "a set", "a member", "the best key"  # no names of the user's
 
 
 def respelled(target: object, node: ast.Call) -> ast.expr | None:
     """`target` is what the call names."""
-    if (target is min or target is max) and any(keyword.arg == "key" for keyword in node.keywords):
-        raise ModelError("min() and max() take no key in a model", "Make the choice a parameter, and require(...) it.")
     match node:
-        case ast.Call(_, [ast.ListComp(element, clauses)], keywords) if not any(map(_reads_a_name, keywords)):
+        case ast.Call(_, [ast.ListComp(element, clauses)], keywords) if not _names(*keywords):
             return _of_list(target, element, clauses, keywords)
         case ast.Call(ast.Attribute(ast.Call(ast.Name(), [], []), "union"), [ast.Starred(many)], []):
             if type(owner := getattr(target, "__self__", None)) is set and not owner:
@@ -25,12 +23,51 @@ def respelled(target: object, node: ast.Call) -> ast.expr | None:
     return None
 
 
-def _reads_a_name(node: ast.AST) -> bool:
-    return any(isinstance(part, ast.Name) for part in ast.walk(node))
+def by_key(extreme: object, node: ast.Call) -> ast.expr:
+    """min() or max() with a key, as the first item whose key is the best. It goes over the items twice."""
+    options = {keyword.arg: keyword.value for keyword in node.keywords}
+    if not node.args or options.keys() - {"key", "default"} or ("default" in options and len(node.args) > 1):
+        raise ModelError("min() and max() take several values, or one collection and a default")
+    member, default = ast.Name(_MEMBER, ast.Load()), [options["default"]] if "default" in options else []
+    match node.args:
+        case [ast.GeneratorExp(element, loops) | ast.ListComp(element, loops)]:
+            clauses = [*loops, _let(_MEMBER, element)]
+        case [collection]:
+            clauses = [_clause(_MEMBER, collection)]
+        case several:
+            clauses = [_clause(_MEMBER, ast.Tuple(several, ast.Load()))]
+    hidden = _names(*(clause.target for clause in clauses))
+    match options["key"]:
+        case ast.Lambda(ast.arguments([], [ast.arg(name)], None, [], [], None, []), key):
+            clauses.append(_let(name, member))
+            hidden.discard(name)
+        case function:
+            key = ast.Call(function, [member], [])
+    if isinstance(key, ast.Tuple):
+        raise ModelError("the key of min() or max() is one integer", "Weigh the parts, as in `10 * priority + age`.")
+    for name in sorted(hidden & _names(options["key"])):
+        raise ModelError(f"`{name}` is one thing in the key and another in the generator", "Rename one.")
+    best = _call(extreme, ast.GeneratorExp(key, clauses), default=ast.Constant(0))
+    is_best = _let(_MEMBER, member, ast.Compare(key, [ast.Eq()], [ast.Name(_BEST, ast.Load())]))
+    items = ast.GeneratorExp(member, [_let(_BEST, best), *clauses, is_best])
+    return _call(next, items, *default)
 
 
-def _clause(name: str, source: ast.expr) -> ast.comprehension:
-    return ast.comprehension(ast.Name(name, ast.Store()), source, [], 0)
+def _call(function: object, *args: ast.expr, **keywords: ast.expr) -> ast.Call:
+    named = [ast.keyword(name, value) for name, value in keywords.items()]
+    return ast.Call(ast.Constant(function), list(args), named)  # type: ignore[arg-type]
+
+
+def _let(name: str, value: ast.expr, *tests: ast.expr) -> ast.comprehension:
+    return _clause(name, ast.Tuple([value], ast.Load()), *tests)
+
+
+def _names(*nodes: ast.AST) -> set[str]:
+    return {part.id for node in nodes for part in ast.walk(node) if isinstance(part, ast.Name)}
+
+
+def _clause(name: str, source: ast.expr, *tests: ast.expr) -> ast.comprehension:
+    return ast.comprehension(ast.Name(name, ast.Store()), source, list(tests), 0)
 
 
 def _of_list(

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
+from checker.ir.hoisting import take_first
 from checker.language.errors import ModelError, Site
 
 # What a `yield` gives back.
@@ -141,16 +142,8 @@ class NormalForm:
 
     def _hoisted(self, node: ast.stmt) -> Body:
         """Takes out a `yield` that is the first thing that the statement evaluates."""
-        owner: Any = node
-        while name := _EVALUATED_FIRST.get(type(owner)):
-            held = getattr(owner, name)
-            first = held[0] if isinstance(held, list) else held
-            if isinstance(first, ast.Yield | ast.YieldFrom):
-                result = ast.copy_location(ast.Name(RESULT, ast.Load()), first)
-                setattr(owner, name, [result, *held[1:]] if isinstance(held, list) else result)
-                return parse(f"{RESULT} = value", node, value=first)
-            owner = first
-        return []
+        first: ast.expr | None = take_first(node, (ast.Yield, ast.YieldFrom), lambda _: RESULT)
+        return parse(f"{RESULT} = value", node, value=first) if first else []
 
     def _while(self, node: ast.While) -> Body:
         [loop] = parse("while True:\n if not test: break", node, test=node.test)
@@ -199,16 +192,6 @@ class NormalForm:
         assert isinstance(loop, ast.While)
         loop.body += node.body
         return self._block([*setup, loop])
-
-
-_EVALUATED_FIRST: dict[type, str] = {
-    **dict.fromkeys((ast.Assign, ast.AnnAssign, ast.Return, ast.Attribute, ast.Subscript), "value"),
-    **dict.fromkeys((ast.If, ast.IfExp), "test"),
-    ast.Match: "subject",
-    ast.UnaryOp: "operand",
-    ast.Compare: "left",
-    ast.BoolOp: "values",
-}
 
 
 def _jumps_out(body: Body) -> Iterator[ast.stmt]:

@@ -67,7 +67,7 @@ CASES = [
     ({"action": "print(p)  # here"}, "can call its own functions"),
     ({"action": "w.n == 1  # here"}, "Did you mean `=`"),
     ({"action": "w.leeder = p  # here"}, "Did you mean leader?"),
-    ({"action": "w.n = max(Pod, key=bool)  # here"}, "Make the choice a parameter"),
+    ({"action": "w.n = max(1, 2, key=abs, default=0)  # here"}, "one collection and a default"),
     ({"action": "x = enumerate((1, 2))  # here"}, "where it is looped over"),
     ({"action": "for i, q in enumerate(Pod):  # here\n    pass"}, "on a queue, a tuple or range()"),
     ({"action": "for i in range(0, 3, w.n):  # here\n    pass"}, "a constant other than 0"),

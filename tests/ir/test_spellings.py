@@ -18,6 +18,7 @@ Small = Annotated[int, Range(0, 3)]
 class World(Record):
     load: dict[Pod, Small]
     links: dict[Pod, set[Pod]]
+    peer: dict[Pod, Pod | None]
     ready: set[Pod]
     ring: dict[Small, bool]
     colors: set[Color]
@@ -67,6 +68,16 @@ SYMMETRIC = [
     "w.ring = {i: not w.ring[(i - 1) % 4] and i != w.load[p] for i in range(4)}",
     "bump(w) if p in w.ready else None",
     "if w.load[p] == 1:\n    assert_never(p)",
+    "q = p if p in w.ready else None\nw.out = (p in w.load) + 2 * (q not in w.links) + 4 * (None in w.load)",
+    "w.out = max(w.line, key=lambda n: -n)",
+    "w.out = min(w.line, key=lambda n: n % 2, default=7) + 10 * max(1, w.load[p], 2, key=lambda n: n % 2)",
+    "w.out = max((n - 2 for n in w.line if n), key=abs, default=5) + 10 * min(range(4), key=lambda p: -w.ring[p])",
+    "w.out = min(enumerate(w.line), key=lambda pair: pair[1], default=(5, 0))[0]",
+    "w.out = sum(a * b for a, b in zip(w.line, (1, 10, 100)))",
+    "for i, (a, c, b) in enumerate(zip(range(w.load[p]), Color, w.line, strict=False)):\n    w.out += i + a * b",
+    "w.out = sum(a * b for a, b in zip(reversed((1, w.load[p])), [3, 5], strict=True))",
+    "n = 9\nif (n := bump(w)) > 2 and n < 4:\n    w.out = -n\nelif not (k := (j := n + 1) % 2):\n    w.out += j + k",
+    "require((n := w.load[p]) > 1)\nw.out = (k := n + 1) * k",
 ]
 REFUSED = {
     "for n in w.line:\n    if n:\n        w.line.pop()\n        if w.out: continue\n        break": "runs over",
@@ -81,7 +92,19 @@ REFUSED = {
     "w.links = {q: w.links[p] for q in Pod}": "as its items",
     "a = set()\na.add(1)": "member type",
     "a = set(w.ready)\nfor q in Pod:\n    a = a | w.links[q]": r"a \|= ",
-    "w.out = max(w.line, key=lambda n: -n)": "no key",
+    "w.out = max(w.line, key=lambda n: bump(w))": "cannot change anything",
+    "w.out = max((p for p in w.line), key=lambda n: n * w.load[p])": "Rename one",
+    "w.out = max(w.line, key=lambda n: (n, 1))": "one integer",
+    "w.ready.discard(max(w.ready - {p}, key=w.load.get))": "no order",
+    "w.out = sum(a for a, b in zip(w.line, Pod))": "loop over the keys",
+    "w.out = sum(a * b for a, b in zip(reversed(w.line), (1, 2)))": "loop over the keys",
+    "w.out = sum(a * b for a, b in zip(w.line, (1, 2), strict=True))": "fixed lengths",
+    "w.out = sum(a * b for a, b in zip((1,), (1, 2), strict=True))": "differ in length",
+    "for a, b in zip((1, 2), w.line):\n    w.line.pop()": "runs over",
+    "if w.out and (n := w.load[p]):\n    w.out = n": "line of its own",
+    "w.out = sum((n := k) for k in w.line)": "line of its own",
+    "w.out = len({(p, 1)})": "NamedTuple",
+    "w.out = p in w.peer": "is not None",
 }
 
 
@@ -96,8 +119,17 @@ def test_it_means_what_python_does(tmp_path, action):
     assert_engines_agree(model, max_depth=3)
 
 
-def test_the_first_member_that_fits_costs_symmetry(tmp_path):
-    model = system(tmp_path, "w.ready.discard(next((q for q in w.ready if w.load[q] > 1), None))")
+@pytest.mark.parametrize(
+    "member",
+    [
+        "next((q for q in w.ready if w.load[q] > 1), None)",
+        "max(w.ready, key=lambda q: w.load[q], default=None)",
+        "min(w.load, key=w.load.get)",
+        "max(w.load.items(), key=lambda pair: pair[1])[0]",
+    ],
+)
+def test_the_first_member_that_fits_costs_symmetry(tmp_path, member):
+    model = system(tmp_path, f"w.ready.discard({member})")
     assert lower(model).asymmetric
     assert_engines_agree(model, max_depth=3)
 

@@ -89,6 +89,32 @@ def test_our_names_hide_none_of_the_models(reach):
     assert reach(text, "w.count") == {0, 6}
 
 
+def test_a_local_from_a_leading_assignment_expression_is_kept(reach):
+    text = """
+        @spec.process()
+        def worker(w: World):
+            yield
+            if (n := choose(range(3))) > 0:
+                yield
+                w.count = n + 4
+    """
+    assert reach(text, "w.count") == {0, 5, 6}
+
+
+def test_a_pause_can_come_first_in_arithmetic_and_in_require(reach):
+    text = """
+        def pick():
+            yield
+            return choose(range(3))
+        @spec.process()
+        def worker(w: World):
+            w.count = (yield from pick()) + 2
+            require((yield from pick()) > 2)
+            w.count = 9
+    """
+    assert reach(text, "w.count") == {0, 2, 3, 4}
+
+
 def test_hurry_takes_one_step_of_each_counted_copy_that_can(reach):
     text = """
         @spec.process(on_demand=True, at_most=3)

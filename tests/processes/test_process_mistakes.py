@@ -64,7 +64,7 @@ MISTAKES = {
     "no call of a helper": (process("yield helper  #!"), "yield from helper(...)"),
     "with": (process("yield\nwith w.lock:  #!\n    w.flag = True"), "yield lock.lock()"),
     "except": (process("try:  #!\n    yield\nexcept ValueError:\n    pass"), "Return an error value"),
-    "yield in a call": (process("require((yield from helper(w)))  #!"), "a line of its own"),
+    "yield in a call": (process("w.flag = bool((yield from helper(w)))  #!"), "a line of its own"),
     "words with a value": (process('yield f"took {me}"  #!'), "note()"),
     "yield in an action": ("@spec.action()  #!\ndef act(w: World):\n    yield", "@spec.process()"),
     "no yield at all": ("@spec.process()  #!\ndef worker(w: World):\n    w.flag = True", "@spec.action()"),

@@ -19,6 +19,7 @@ PAIRS = [
     *(("w.load.items()", "Node", "int"), ("w.peer.items()", "Pod", "Pod?"), ("w.links.items()", "Pod", "set[Pod]")),
     *(("w.entries.items()", "Pod", "Entry"), ("WEIGHT.items()", "Color", "int"), ("enumerate(w.line)", "int", "Pod")),
     *(("enumerate(reversed(w.line), <Small>)", "int", "Pod"), ("enumerate(range(<Small>), start=1)", "int", "int")),
+    *(("zip(range(<Small>), reversed((1, <int>)))", "int", "int"), ("zip(Color, w.line)", "Color", "Pod")),
 ]
 OPERATORS = ["|", "&", "-", "^"]
 METHODS = ["union", "intersection", "difference", "symmetric_difference"]
@@ -57,14 +58,19 @@ class Everyday(Mixed):
                 *(test.format("<@set[Pod]>", "<set[Pod]>"), f"(<Pod?> in (<Local> {sign} <Local>))"),
                 *(f"(<int> in {numbers})", f"any({numbers})", f"all({numbers})", "(<Pod?> in w.peer.values())"),
                 *("(<Pod?> in w.peer.keys())", "((<Pod>, <Pod?>) in w.peer.items())", "(w.peer.get(<Pod?>) is None)"),
+                *("(<Pod?> in w.entries)", "(<Pod?> not in w.links)"),
             ],
             "int": [
                 *(f"(<int> {divide} (<int> or -2))", f"(<int> {divide} len(Pod))", f"(<int> {divide} -3)"),
                 *(f"{best}({numbers}, default=<int>)", f"{best}(<int>, <int>, <int>)", f"sum({numbers}, <int>)"),
                 *(f"len({numbers})", "WEIGHT.get(<Color?>, 0)", f"len(<Local> {sign} <Local>)"),
+                f"{best}({numbers}, key={self.pick(['abs', 'lambda n: n % 2', 'lambda n: n * <Small>'])}, default=2)",
                 *([f"(<int> {divide} <int>)", f"{best}({numbers})"] * self.raising),
             ],
-            "Pod": ["(w.line[-1] if w.line else <Pod>)", *["w.line[<Small>]"] * self.raising],
+            "Pod": [
+                *("(w.line[-1] if w.line else <Pod>)", *["w.line[<Small>]"] * self.raising),
+                f"{best}(Pod, key=lambda each: len(w.links[each]))",
+            ],
             "set[Pod]": [
                 *(f"(<@set[Pod]> {sign} <set[Pod]>)", f"<@set[Pod]>.{method}(<set[Pod]>)", "set(Pod)", "set(w.line)"),
                 *("set(<@set[Pod]>)", f"(set() {sign} <@set[Pod]>)", "(set(w.peer.values()) - {None})"),
@@ -99,6 +105,13 @@ class Everyday(Mixed):
         if ".line" in head or head.endswith(("]", "ready")):
             return super().loop(scope, depth)
         return [f"{head}:", *indented(self.block(inner, depth))]
+
+    def branch(self, scope, depth):
+        if self.chance(0.6):
+            return super().branch(scope, depth)
+        name = self.fresh("v")
+        head, inner = f"if ({name} := {self.value('int', scope, 1)}) > 0", scope.having(name, "int")
+        return [f"{head} or {self.value('bool', inner, 1)}:", *indented(self.block(inner, depth))]
 
     def effect(self, scope):
         sign, method = self.pick(OPERATORS), self.pick(METHODS).replace("union", "") + "_update"
