@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from checker import Change, Spec
+from checker import Change, Record, Spec
 from model.core import environment, fixes, goroutines
 from model.core.objects import Core
 
@@ -53,6 +53,14 @@ ASSUMPTIONS = [
 ]
 
 
+class FirstLayout(Record):
+    """No field has changed its form. Traces of the first layout only lack one."""
+
+
+def first_layout(core: Core) -> FirstLayout:
+    return FirstLayout()
+
+
 def new_spec(name: str, state: type[Core], summary: str, sizes: dict[str, int], assumptions: list[str]) -> Spec:
     spec = Spec(
         name,
@@ -65,6 +73,7 @@ def new_spec(name: str, state: type[Core], summary: str, sizes: dict[str, int], 
         matrix=[],
         go_templates=GO_TEMPLATES,
     )
+    spec.earlier_layout(first_layout, without=["untried_apps"])
     spec.process()(goroutines.schedule)
     spec.process(on_demand=True)(goroutines.handle_alloc_event)
     spec.process(on_demand=True)(goroutines.handle_node_event)

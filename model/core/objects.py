@@ -162,6 +162,7 @@ class Core(Record):
     shim: Shim
     history: History
     unseen_nodes: set[Node]  # those that have yet to join
+    untried_apps: set[App]  # what is left of the list that Queue.sortApplications gave the scheduler's pass
     # The events that the environment has used.
     events: Annotated[int, Range(0, "events", blocks=True)]
 

@@ -24,13 +24,31 @@ ADD_TO_NODE = Step("add_to_node", "The scheduler charges the node that it has pi
 def queue_try_allocate(core: Core) -> Returning[Result | None]:
     """Queue.TryAllocate. Sorting the applications takes the lock of each."""
     require(not any(core.apps[app].lock.is_locked for leaf in core.queues.values() for app in leaf.applications))
+    if core.ACCOUNTS:
+        core.untried_apps = {app for app in App if is_waiting(core, app)}
     for app in in_order(App):
-        leaf = core.apps[app].leaf
-        if core.queues[leaf].pending > 0 and app in core.queues[leaf].applications and core.apps[app].pending > 0:
-            result = yield from try_allocate(core, app, queue.headroom(core, leaf) >= 1)
+        can_run_app(core, app)
+        if is_waiting(core, app):
+            result = yield from try_allocate(core, app, queue.headroom(core, core.apps[app].leaf) >= 1)
             if result is not None:
+                if result.kind is Kind.FAILED:
+                    for later in App:
+                        can_run_app(core, later)
+                core.untried_apps.clear()
                 return result
     return None
+
+
+def is_waiting(core: Core, app: App) -> bool:
+    leaf = core.queues[core.apps[app].leaf]
+    return leaf.pending > 0 and app in leaf.applications and core.apps[app].pending > 0
+
+
+def can_run_app(core: Core, app: App) -> None:
+    """Manager.CanRunApp. The pass asks it of each application that it sorted, even if that has no ask any more."""
+    if core.ACCOUNTS and app in core.untried_apps:
+        core.untried_apps.discard(app)
+        users.ensure_tracker(core)
 
 
 def try_allocate(core: Core, app: App, has_headroom: bool) -> Returning[Result | None]:

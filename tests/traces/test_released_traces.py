@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 FOLDER = Path(__file__).parents[1] / "data" / "released"
-TRACES = sorted(path for spec in ("cache", "tasks", "shim") for path in FOLDER.glob(f"{spec}.*.jsonl"))
+SPECS = ("cache", "tasks", "shim", "accounting")
+TRACES = sorted(path for spec in SPECS for path in FOLDER.glob(f"{spec}.*.jsonl"))
 # That release registered a completed application again at once, which the shim does not.
 CORRECTED = {
     "tasks.app-completion.jsonl": (2, ["core.application"]),
