@@ -164,7 +164,7 @@ def test_walks_say_what_they_cover(cli, folder):
     shown = conformance(cli, "--out=code", "--with=check").err
     assert "50 steps in 1 run from the initial state, over 5 different transitions" in shown
     assert "Actions covered: 2 of 3" in shown
-    assert "Never taken: idle." in shown
+    assert "Never taken: idle. Never enabled at this size, by an exhaustive search of 3 states." in shown
     assert "Branches covered: 3 of 4" in shown
     assert "counter.py:14 never true: if world.used > 3:" in shown
     [walks] = (folder / "code/testdata").iterdir()

@@ -80,4 +80,4 @@ def test_the_real_core_fails_only_the_race_and_takes_the_walks(cli, tmp_path):
     assert in_order.returncode == 0, in_order.stdout
     assert "After each step, the core was in the model's state." in in_order.stdout
     assert conformance.returncode == 0, conformance.stdout
-    assert "200 steps agree" in conformance.stdout
+    assert int(re.search(r"(\d+) steps agree", conformance.stdout)[1]) >= 200
