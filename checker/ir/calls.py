@@ -177,6 +177,8 @@ def _refuse_other_styles(builder: Builder, function: Any) -> None:
 
 
 def bind(function: Any, args: list[Value], keywords: dict[str, Value]) -> dict[str, Value]:
+    if not keywords and (names := _positional(function)) is not None and len(names) == len(args):
+        return dict(zip(names, args, strict=True))
     signature = _signature(function, follow_wrapped=False)
     if any(known.kind in (known.VAR_POSITIONAL, known.VAR_KEYWORD) for known in signature.parameters.values()):
         raise ModelError(f"{function.__name__} takes *args or **kwargs", "Name each parameter.")
@@ -185,6 +187,15 @@ def bind(function: Any, args: list[Value], keywords: dict[str, Value]) -> dict[s
     except TypeError as error:
         raise ModelError(f"{function.__name__}: {error}") from None
     return {name: given[name] if name in given else wrap(known.default) for name, known in signature.parameters.items()}
+
+
+@cache
+def _positional(function: Any) -> tuple[str, ...] | None:
+    """Its parameters, if each can be given by position. Most calls do just that, and `Signature.bind` is slow."""
+    parameters = _signature(function, follow_wrapped=False).parameters
+    return (
+        tuple(parameters) if all(known.kind <= known.POSITIONAL_OR_KEYWORD for known in parameters.values()) else None
+    )
 
 
 def _known(

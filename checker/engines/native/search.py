@@ -26,7 +26,7 @@ from checker.language.starts import Start
 _MOVES_PER_CHUNK = 1 << 21
 _OPTIMIZE_AFTER_MOVES = 600_000
 # In statements.
-_SMALL_MODEL = 6_000
+_SMALL_MODEL = 1_500
 _SMALLEST_CHUNK = 1_000
 # Under `ulimit`, the share of the addresses for the successors of chunks, and as much for the workers' stacks.
 _WORKERS_SHARE = 0.1
@@ -158,9 +158,9 @@ class Search:
 
     @cached_property
     def _moves_before_optimizing(self) -> int:
-        """LLVM takes about a millisecond a statement, and compiles nothing else meanwhile, so a larger model waits."""
+        """A larger model waits until its search has taken about as long as LLVM will, which grows faster than it."""
         statements = sum(1 for routine in self.program.model.routines() for _ in walk(routine.body))
-        return _OPTIMIZE_AFTER_MOVES * (1 if statements <= _SMALL_MODEL else statements // 15)
+        return _OPTIMIZE_AFTER_MOVES * (1 if statements <= _SMALL_MODEL else 12 * statements**2 // _SMALL_MODEL**2)
 
     def _free_workers(self) -> int:
         if self.program.optimizing is None:

@@ -128,12 +128,18 @@ class Translator:
                     self.declare(var)
                 case QueueChange():
                     self._change_queue(statement)
+                # Unoptimised code takes every jump that is written.
+                case If(condition, [Exit() | Stop() as leave], otherwise):
+                    code.jump_if(self.flag(condition), self._target(leave))
+                    self._block(otherwise)
+                case If(condition, then, []):
+                    with code.when(self.flag(condition)):
+                        self._block(then)
                 case If(condition, then, otherwise):
                     with code.block() as end:
                         with code.when(self.flag(condition)):
                             self._block(then)
-                            if otherwise:
-                                code.jump(end)
+                            code.jump(end)
                         self._block(otherwise)
                 case For(temp, body):
                     assert isinstance(temp.type, Domain)
@@ -146,8 +152,11 @@ class Translator:
                 case Scope(label, body):
                     with code.block() as self._labels[label]:
                         self._block(body)
-                case Exit(label) | Stop(label):
-                    code.jump(self._shortcuts.get(id(statement)) or self._labels[label])
+                case Exit() | Stop():
+                    code.jump(self._target(statement))
+
+    def _target(self, leave: Exit | Stop) -> str:
+        return self._shortcuts.get(id(leave)) or self._labels[leave.why if isinstance(leave, Stop) else leave.label]
 
     def _change_queue(self, change: QueueChange) -> None:
         """Slots that share a word change together."""
