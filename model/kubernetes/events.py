@@ -12,9 +12,15 @@ class PodChanged(NamedTuple):
     node_name: Node | None
     phase: Phase
 
+    def __str__(self) -> str:
+        return f"{self.pod} is {self.phase.value}, with node {self.node_name or 'none'}"
+
 
 class PodDeleted(NamedTuple):
     pod: Pod
+
+    def __str__(self) -> str:
+        return f"{self.pod} is deleted"
 
 
 PodEvent = PodChanged | PodDeleted

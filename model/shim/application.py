@@ -33,15 +33,14 @@ def recreate_task(world: Shim, pod: Pod) -> None:
 
 def add_task(world: Shim, pod: Pod, pod_node: Node | None) -> None:
     """Context.ensureAppAndTaskCreated, for a pod that has no task."""
-    if world.application_is(ShimApplication.ABSENT):
-        world.application = ShimApplication.NEW
+    world.ensure_application(pod, pod_node)
     world.tasks[pod] = Task(state=TASK.initial, pod_node=pod_node)
 
 
 def drop_task(world: Shim, pod: Pod) -> None:
     """Application.removeTask. A goroutine that holds the task goes on with the old object."""
     binder = world.binders[pod]
-    if binder.node is not None and not binder.task_swept:
+    if world.BINDS_APART and binder.node is not None and not binder.task_swept:
         binder.node, binder.task_swept = task.node_to_bind(world, pod), True
     world.on_task_dropped(pod)
     world.tasks[pod] = Task()
@@ -60,15 +59,23 @@ def accept(world: Shim) -> None:
     world.application = ShimApplication.RUNNING
     if not any(world.tasks[pod].release_deferred for pod in Pod):
         return
-    if all(world.tasks[pod].state is None or world.tasks[pod].state in TERMINATED for pod in Pod):
+    if not any(is_unfinished(world, pod) for pod in Pod):
         note("every task has ended, so the shim removes the application, and tells the core to")
         world.request_allocation(RemoveApplication())
         remove(world)
         return
     for pod in Pod:
-        if world.tasks[pod].release_deferred:
-            world.tasks[pod].release_deferred = False
-            task.release(world, pod)
+        send_deferred_release(world, pod)
+
+
+def is_unfinished(world: Shim, pod: Pod) -> bool:
+    return world.tasks[pod].state is not None and world.tasks[pod].state not in TERMINATED
+
+
+def send_deferred_release(world: Shim, pod: Pod) -> None:
+    if world.tasks[pod].release_deferred:
+        world.tasks[pod].release_deferred = False
+        task.release(world, pod)
 
 
 def on_completed(world: Shim) -> None:
@@ -93,9 +100,16 @@ def renew_application(world: Shim) -> None:
     require(world.application is ShimApplication.COMPLETED and not any(world.is_binding(pod) for pod in Pod))
     kept = False
     for pod in Pod:
-        old, entry = world.tasks[pod].copy(), world.cache.pods[pod]
-        drop_task(world, pod)
-        if old.state is not None and old.state not in TERMINATED and entry.cached is not None and not entry.orphan:
-            world.tasks[pod] = Task(state=TASK.initial, pod_node=old.pod_node)
+        if renew_task(world, pod):
             kept = True
     world.application = ShimApplication.NEW if kept else ShimApplication.ABSENT
+
+
+def renew_task(world: Shim, pod: Pod) -> bool:
+    """Drops the task. If it is unfinished and its pod is still there, a new one takes its place."""
+    entry, pod_node = world.cache.pods[pod], world.tasks[pod].pod_node
+    is_kept = is_unfinished(world, pod) and entry.cached is not None and not entry.orphan
+    drop_task(world, pod)
+    if is_kept:
+        world.tasks[pod] = Task(state=TASK.initial, pod_node=pod_node)
+    return is_kept

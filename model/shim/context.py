@@ -7,10 +7,9 @@ from model.kubernetes.events import PodChanged, PodDeleted, PodEvent
 from model.scheduler_interface import NodeAction, NodeRequest
 from model.shim import application, scheduler_cache
 from model.shim import task as tasks
-from model.shim.application_state import ShimApplication
 from model.shim.scheduler_cache import Cache, PodObject
 from model.shim.task import Shim
-from model.shim.task_state import TaskEvent, TaskState
+from model.shim.task_state import TaskState
 
 
 def handle_pod(world: Shim, event: PodEvent) -> None:
@@ -39,8 +38,7 @@ def update_pod(world: Shim, pod: Pod, update: PodObject) -> None:
 def remove_pod(world: Shim, pod: Pod) -> None:
     """Context.deleteYuniKornPod, and the end of a terminated pod."""
     scheduler_cache.remove_pod(world.cache, pod)
-    if not world.application_is(ShimApplication.ABSENT):
-        world.dispatch(pod, TaskEvent.COMPLETE)
+    world.notify_task_complete(pod)
 
 
 def register_node(world: Shim, node: Node) -> set[Pod]:

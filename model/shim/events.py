@@ -11,10 +11,16 @@ class SimpleTaskEvent(NamedTuple):
     event: TaskEvent
     pod: Pod
 
+    def __str__(self) -> str:
+        return f"{self.event.value} for {self.pod}"
+
 
 class AllocatedTaskEvent(NamedTuple):
     pod: Pod
     node: Node
+
+    def __str__(self) -> str:
+        return f"TaskAllocated for {self.pod} on {self.node}"
 
 
 class AcceptApplication(NamedTuple): ...

@@ -1,6 +1,6 @@
 """pkg/cache/task.go: what a task does on each event."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from checker import Record, Transient, note
 from model import changes
@@ -31,6 +31,9 @@ class Binder(Record):
 class Shim(Links):
     """What a task can reach through its context: the state of the shim, with one application."""
 
+    # Whether a bind goroutine takes steps of its own, and can roll an allocation back.
+    BINDS_APART: ClassVar[bool] = True
+
     cache: Cache
     application: ShimApplication
     tasks: dict[Pod, Task]
@@ -42,6 +45,29 @@ class Shim(Links):
     def application_is(self, state: ShimApplication) -> bool:
         """A constant without app-completion, so that the other searches do not pay for the question."""
         return self.application is state if changes.APP_COMPLETION else state is ShimApplication.RUNNING
+
+    # What a task asks of its application. A world with several applications answers for that of the pod.
+
+    def ensure_application(self, pod: Pod, pod_node: Node | None) -> None:
+        """Context.addApplication."""
+        if self.application_is(ShimApplication.ABSENT):
+            self.application = ShimApplication.NEW
+
+    def defers_release(self, pod: Pod) -> bool:
+        """Application.tryAddReleasableTask."""
+        return self.application_is(ShimApplication.NEW) or self.application_is(ShimApplication.SUBMITTED)
+
+    def is_application_current(self, pod: Pod) -> bool:
+        """Whether the core has accepted it, and not completed it since."""
+        return self.application_is(ShimApplication.RUNNING)
+
+    def notify_task_complete(self, pod: Pod) -> None:
+        """Context.notifyTaskComplete."""
+        if not self.application_is(ShimApplication.ABSENT):
+            self.dispatch(pod, TaskEvent.COMPLETE)
+
+    def on_task_bound(self, pod: Pod, is_marked: bool) -> None:
+        """Only a placeholder does anything."""
 
     def is_binding(self, pod: Pod) -> bool:
         """Whether a goroutine of Task.postTaskAllocated has yet to end."""
@@ -56,7 +82,7 @@ def handle(world: Shim, pod: Pod, event: TaskEvent, node: Node | None = None) ->
         note(f"{event.value} is dropped: the task of {pod} cannot take it")
         return
     if changes.KEEP_LIVE_APPLICATION and event is TaskEvent.REJECTED:
-        if not world.application_is(ShimApplication.RUNNING):
+        if not world.is_application_current(pod):
             note("the rejection is ignored: it answers a request of the application that was completed")
             return
 
@@ -76,6 +102,8 @@ def handle(world: Shim, pod: Pod, event: TaskEvent, node: Node | None = None) ->
         world.dispatch(pod, TaskEvent.SUBMIT)
     elif state is TaskState.ALLOCATED:
         start_binder(world, pod)
+    elif state is TaskState.BOUND:
+        world.on_task_bound(pod, is_marked=False)
     elif state is TaskState.REJECTED:
         world.dispatch(pod, TaskEvent.FAIL)
     if event is TaskEvent.SUBMIT:
@@ -95,7 +123,7 @@ def report(world: Shim, pod: Pod) -> None:
 
 def release(world: Shim, pod: Pod) -> None:
     """Task.releaseAllocation."""
-    if world.application_is(ShimApplication.NEW) or world.application_is(ShimApplication.SUBMITTED):
+    if world.defers_release(pod):
         note(f"the release of {pod} is deferred until the core has accepted the application")
         world.tasks[pod].release_deferred = True
     else:
@@ -117,12 +145,13 @@ def mark_previously_allocated(world: Shim, pod: Pod, node: Node) -> None:
     task = world.tasks[pod]
     if changes.MARK_ONLY_SCHEDULING and task.state is not TaskState.SCHEDULING:
         return
-    if changes.MARK_CHECKS_NODE and task.pod_node != node:
+    if world.BINDS_APART and changes.MARK_CHECKS_NODE and task.pod_node != node:
         forget(world, pod)
         send_rollback(world, pod)
         return
     note(f"the task's pod names a node, so the task of {pod} is marked Bound without a bind")
     task.state, task.node = TaskState.BOUND, node
+    world.on_task_bound(pod, is_marked=True)
 
 
 def reset(task: Task) -> None:

@@ -1,0 +1,1 @@
+"""The shim's side. Its tasks, its cache and its binds are those of `model.shim`."""
