@@ -6,6 +6,7 @@ from typing import Annotated
 from checker import Range, require, size
 from model.applications import environment, startup, steps
 from model.applications.core.objects import Placement
+from model.applications.shim.objects import Startup
 from model.applications.turns import is_quiet
 from model.applications.workload import Role, Style
 from model.applications.world import World
@@ -53,6 +54,7 @@ def start(
         workload.gangs.add(lifetimes.first_app())
         workload.style = Style.HARD if gang in (Gang.HARD, Gang.HARD_EXPIRED) else Style.SOFT
     require(pending.isdisjoint(bound) and foreign.isdisjoint(second_app))
+    require(gang is Gang.NONE or not (foreign or second_app))
     require(foreign | second_app <= pending | bound and len(bound) <= size("room") * len(Node))
     for pod in Pod:
         exists = pod in pending or pod in bound
@@ -96,16 +98,40 @@ spec.action(go="Context.registerPods")(startup.register_pods)
 spec.action(go="Context.AddSchedulingEventHandlers")(startup.add_handlers)
 spec.action(go="Context.finalizePods")(startup.finalize_pods)
 spec.environment(go="KubernetesShim.Run")(startup.crash)
-spec.environment(go="Context.UpdatePod")(environment.finish_pod)
-spec.environment(go="Context.DeletePod")(environment.delete_pod)
-spec.environment(go="Context.updateForeignPod")(environment.bind_foreign_pod)
+
+
+def during_startup(world: World) -> None:
+    """Later events are those of `applications` and `gang`."""
+    require(world.startup is not Startup.DONE)
 
 
 @spec.environment(go="Context.AddPod")
 def create_pod(world: World, pod: Pod) -> None:
     """{pod} is created."""
+    during_startup(world)
     world.events += 1
     environment.create_pod(world, pod)
+
+
+@spec.environment(go="Context.UpdatePod")
+def finish_pod(world: World, pod: Pod) -> None:
+    """{pod} terminates."""
+    during_startup(world)
+    environment.finish_pod(world, pod)
+
+
+@spec.environment(go="Context.DeletePod")
+def delete_pod(world: World, pod: Pod) -> None:
+    """{pod} is deleted."""
+    during_startup(world)
+    environment.delete_pod(world, pod)
+
+
+@spec.environment(go="Context.updateForeignPod")
+def bind_foreign_pod(world: World, pod: Pod, node: Node) -> None:
+    """Another scheduler binds {pod} to {node}."""
+    during_startup(world)
+    environment.bind_foreign_pod(world, pod, node)
 
 
 @spec.eventually("usage-is-rebuilt", for_good=True)

@@ -3,7 +3,7 @@
 from checker import note, require
 from model.applications.core import capacity, partition, scheduling
 from model.applications.core.objects import CoreApplication, Mover, Swap
-from model.applications.messages import ApplicationEvent
+from model.applications.messages import ApplicationEvent, PodReplayed
 from model.applications.shim import handlers, loop, placeholders
 from model.applications.shim.objects import Startup
 from model.applications.turns import can_clean, is_moving, take_core_turn, take_prompt_turn, take_turn
@@ -54,6 +54,7 @@ def tick(world: World, app: App) -> None:
     """The shim's scheduling loop visits {app}."""
     take_turn(world)
     require(world.startup is Startup.DONE and loop.has_work(world, app))
+    require(not any(isinstance(event, PodReplayed) for event in world.pod_events))
     loop.visit(world, app)
 
 

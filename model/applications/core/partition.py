@@ -155,8 +155,9 @@ def finish_swap(world: Core, placeholder: Pod) -> None:
 
 
 def leave_unused(world: Core, app: App) -> None:
-    """After a request that added no ask. Only an ask takes an application out of New."""
-    if changes.COMPLETE_UNUSED_APPLICATION and world.core.applications[app].state is CoreState.NEW:
+    """After a request that added no ask. A gang stays New: its placeholders arm their timer only in Accepted."""
+    is_unused = world.core.applications[app].state is CoreState.NEW and app not in world.workload.gangs
+    if changes.COMPLETE_UNUSED_APPLICATION and is_unused:
         applications.handle(world, app, CoreEvent.RUN)
         applications.handle(world, app, CoreEvent.COMPLETE)
 
