@@ -56,6 +56,7 @@ REPAIRS = [
     fixes.COUNT_DROPPED_ASK,
     fixes.CLEAN_UP_ON_RESUME,
     fixes.KEEP_RESERVING,
+    fixes.ARM_WHEN_RUNNING,
 ]
 FIXED = [*MASTER, *EARLIER_REPAIRS, *REPAIRS]
 SIZES = {"apps": 1, "nodes": 1, "room": 2, "events": 1, "touches": 0, "faults": 1, "removals": 1, "queue": 10}

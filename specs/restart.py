@@ -187,12 +187,13 @@ def reserved_gang_runs(world: World, app: App) -> bool:
 
 @spec.step("no-needless-placeholder", on=steps.create_placeholder)
 def no_needless_placeholder(before: World, after: World, app: App) -> bool:
-    """No placeholder is created if the timeout had passed with none present, or if the group's members were bound."""
+    """No placeholder is created if the timeout had passed with none present, or if the group's members are bound."""
     if before.unused_placeholder() is None:
         return True
-    was_bound = sum(1 for pod in before.history.bound_at_start if before.workload.pods[pod].role is Role.MEMBER)
+    running = {pod for pod in before.history.bound_at_start if before.is_bound(pod)}
+    members = sum(1 for pod in running if before.workload.pods[pod].role is Role.MEMBER)
     has_placeholder = any(before.workload.is_placeholder(pod) and before.is_live(pod) for pod in Pod)
-    return was_bound < size("members") and (has_placeholder or not before.applications[app].is_expired)
+    return members < size("members") and (has_placeholder or not before.applications[app].is_expired)
 
 
 @spec.at_rest("excess-has-a-deadline")

@@ -35,6 +35,7 @@ CLEAN_UP_ON_RESUME = Change(
     "clean-up-on-resume", "proposed: a Resuming application deletes its placeholders, and runs when they have gone"
 )
 KEEP_RESERVING = Change("keep-reserving", "proposed: a preempted placeholder leaves its application Reserving")
+ARM_WHEN_RUNNING = Change("arm-when-running", "proposed: a placeholder arms the gang's timer in Running too")
 
 # In no revision.
 APP_REMOVAL = Change("app-removal", "option: the shim removes an application whose pods are running, as old ones did")

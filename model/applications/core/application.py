@@ -36,6 +36,13 @@ def handle(world: Core, app: App, event: CoreEvent, is_timeout: bool = False) ->
         clear_placeholder_timer(application)
 
 
+def init_placeholder_timer(application: CoreApplication) -> None:
+    """Application.initPlaceholderTimer."""
+    is_running = bool(fixes.ARM_WHEN_RUNNING) and application.state is CoreState.RUNNING
+    if application.placeholder_timer is Timer.OFF and (application.state is CoreState.ACCEPTED or is_running):
+        application.placeholder_timer = Timer.DUE if application.is_expired else Timer.ARMED
+
+
 def clear_placeholder_timer(application: CoreApplication) -> None:
     """Application.clearPlaceholderTimer. It does not recall a firing that waits for the lock."""
     if application.placeholder_timer is Timer.FIRED:
@@ -149,9 +156,8 @@ def add_allocation(world: Core, pod: Pod, is_swap: bool = False) -> None:
     app, application = world.workload.app_of(pod), world.application_of(pod)
     if world.workload.is_placeholder(pod):
         placed = len(world.placeholders(app))
-        # Application.initPlaceholderTimer
-        if placed == 0 and application.placeholder_timer is Timer.OFF and application.state is CoreState.ACCEPTED:
-            application.placeholder_timer = Timer.DUE if application.is_expired else Timer.ARMED
+        if placed == 0:
+            init_placeholder_timer(application)
         if placed + 1 == size("members"):
             handle(world, app, CoreEvent.RUN)
     else:

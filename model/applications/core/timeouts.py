@@ -29,7 +29,9 @@ def timeout_placeholder_processing(world: Core, app: App, was_stopped: bool) -> 
         release_unused_placeholders(world, app, counts=not fixes.YUNIKORN_2926)
     else:
         event = CoreEvent.FAIL if world.workload.style is Style.HARD else CoreEvent.RESUME
-        applications.handle(world, app, event, is_timeout=True)
+        # A real ask shows that the shim has stopped waiting for the gang.
+        if not any(is_spared(world, pod) for pod in application.requests):
+            applications.handle(world, app, event, is_timeout=True)
         if fixes.YUNIKORN_2953:
             release_everything(world, app)
         else:
