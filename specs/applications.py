@@ -10,6 +10,7 @@ from model.core.objects import App
 from model.kubernetes import Pod
 from model.shim.application_state import ShimState
 from specs import lifetime_properties, lifetimes
+from specs import lifetime_signatures as told
 
 
 class Applications(World):
@@ -73,3 +74,17 @@ def pod_is_bound_or_failed(world: World, pod: Pod) -> bool:
 
 def has_no_room(world: World) -> bool:
     return sum(1 for pod in Pod if world.is_bound(pod)) >= world.workload.room * len(world.cluster.nodes)
+
+
+SETTLES = ["pod-is-bound-or-failed"]
+ENDS = ["applications-agree", "no-leaked-application"]
+told.declare(
+    spec,
+    [
+        ("13", told.completion_drops_task, [steps.callback], SETTLES),
+        ("20", told.task_is_lost, [steps.accept_during_pod_event], SETTLES),
+        ("21", told.ends_before_first_ask, [steps.dispatch], ["no-leaked-application"]),
+        ("54", told.ended_application_takes_ask, [steps.core_request], ["no-crash", "completed-is-empty", *SETTLES]),
+        ("55", told.task_joins_failed_application, [steps.pod_event], SETTLES),
+    ],
+)

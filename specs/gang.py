@@ -13,6 +13,7 @@ from model.core.objects import App
 from model.kubernetes import Node, Pod
 from model.shim.task_state import TaskState
 from specs import lifetime_properties, lifetimes
+from specs import lifetime_signatures as told
 
 OPTIONS = [
     fixes.NODE_REMOVAL,
@@ -122,3 +123,25 @@ def fits(world: World, pod: Pod, node: Node) -> bool:
 def gang_settles(world: World, pod: Pod) -> bool:
     """Each real pod that fits is bound, failed or deleted in the end."""
     return not world.is_pending(pod) or world.core.has_panicked or not any(fits(world, pod, node) for node in Node)
+
+
+ROOM, SETTLES, EMPTY, SPARES = "no-leaked-room", "gang-settles", "completed-is-empty", "timeout-spares-real-pods"
+told.declare(
+    spec,
+    [
+        ("56", told.swapping_ask_is_removed, [steps.core_request], [ROOM]),
+        ("57", told.swap_completes_application, [steps.core_request], [EMPTY, ROOM, SETTLES]),
+        ("58", told.linked_placeholder_goes_unswapped, [steps.core_request], [ROOM, SETTLES]),
+        ("59", told.confirmation_finds_no_link, [steps.core_request], ["no-crash"]),
+        ("59", told.panics, [steps.announce_swap], ["no-crash"]),
+        ("60", told.stopped_timer_runs, [clock.placeholder_timeout], [SPARES]),
+        ("61", told.running_timer_takes_real_pod, [clock.placeholder_timeout], [SPARES, "no-crash"]),
+        ("62", told.pending_placeholder_is_not_counted, [steps.core_request], ["placeholder-counts-add-up", SETTLES]),
+        ("63", told.timeout_misses_placeholder, [clock.placeholder_timeout], [SETTLES]),
+        ("64", told.preemption_ends_reservation, [steps.dispatch], ["gang-starts-whole"]),
+        ("65", told.ended_pod_skips_gang, [steps.tick], ["gang-starts-whole"]),
+        ("66", told.placeholder_arms_no_timer, [steps.allocate], [SETTLES]),
+        ("13", told.completion_drops_task, [steps.callback], [SETTLES]),
+        ("55", told.task_joins_failed_application, [steps.pod_event], [SETTLES]),
+    ],
+)

@@ -45,6 +45,7 @@ REPAIRS = [
     fixes.REFUSE_WHEN_ENDED,
     fixes.RUN_IF_BOUND,
     fixes.FORCE_IF_ANY_BOUND,
+    fixes.ADMIT_IF_FORCED,
     fixes.REPORT_BEFORE_ASKING,
     fixes.RESERVE_DESPITE_ENDED,
     fixes.CANCEL_SWAP,

@@ -14,6 +14,7 @@ from model.core.objects import App
 from model.kubernetes import POD, Life, Node, Pod
 from model.shim.application_state import ShimState
 from specs import lifetimes
+from specs import lifetime_signatures as told
 
 spec = lifetimes.new_spec(
     "restart",
@@ -200,3 +201,18 @@ def no_needless_placeholder(before: World, after: World, app: App) -> bool:
 def excess_has_a_deadline(world: World) -> bool:
     """A queue above its maximum has a time set for quota preemption."""
     return not 0 < world.workload.quota < world.core.queue_allocated or world.core.has_deadline
+
+
+REBUILT, SURVIVES, NEEDLESS = "usage-is-rebuilt", "running-pod-survives", "no-needless-placeholder"
+told.declare(
+    spec,
+    [
+        ("49", told.timeout_fails_running_pod, [steps.dispatch], [SURVIVES]),
+        ("48", told.running_gang_reserves, [steps.tick], [REBUILT, NEEDLESS]),
+        ("51", told.unforced_application_is_rejected, [steps.core_request], [SURVIVES]),
+        ("52", told.running_gang_is_too_large, [steps.core_request], [SURVIVES]),
+        ("53", told.places_before_report, [steps.allocate], ["quota-holds-across-restart"]),
+        ("65", told.ended_pod_skips_gang, [steps.tick], [REBUILT]),
+        ("YUNIKORN-3332", told.reserves_after_timeout, [steps.dispatch], [NEEDLESS]),
+    ],
+)

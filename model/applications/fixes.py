@@ -22,6 +22,7 @@ FAIL_LATE_PODS = Change("fail-late-pods", "proposed: the scheduling loop fails t
 REFUSE_WHEN_ENDED = Change("refuse-when-ended", "proposed: a Completed or Failed application takes no ask")
 RUN_IF_BOUND = Change("run-if-bound", "proposed: a gang that has a bound pod does not reserve again")
 FORCE_IF_ANY_BOUND = Change("force-if-any-bound", "proposed: an application is forced if any of its pods is bound")
+ADMIT_IF_FORCED = Change("admit-if-forced", "proposed: a forced gang need not fit its queue")
 REPORT_BEFORE_ASKING = Change("report-before-asking", "proposed: no ask is sent while a bound pod is unreported")
 RESERVE_DESPITE_ENDED = Change("reserve-despite-ended", "proposed: a pod that has ended does not skip the reservation")
 CANCEL_SWAP = Change("cancel-swap", "proposed: removing an ask cancels its swap")

@@ -62,7 +62,9 @@ def add_handlers(world: World) -> None:
     for pod in Pod:
         held = world.cluster.pods[pod]
         if POD.can(held.life, Write.DELETE):
-            world.pod_events.push(PodReplayed(pod, held.home, Phase.PENDING if world.is_live(pod) else Phase.TERMINATED))
+            world.pod_events.push(
+                PodReplayed(pod, held.home, Phase.PENDING if world.is_live(pod) else Phase.TERMINATED)
+            )
     world.startup = Startup.FINALIZE_PODS
 
 

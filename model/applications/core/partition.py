@@ -45,8 +45,13 @@ def add_application(world: Core, request: AddApp, has_queue: bool) -> None:
     """PartitionContext.AddApplication."""
     app, listed = request.app, world.core.applications
     is_too_large = has_queue and app in world.workload.gangs and 0 < world.workload.quota < size("members")
+    if fixes.ADMIT_IF_FORCED and request.is_forced:
+        is_too_large = False
     if listed[app].state is not None or not (has_queue or request.is_forced) or is_too_large:
-        note(f"the core rejects {app}: {'no queue takes it' if listed[app].state is None else 'it is still listed'}")
+        if listed[app].state is not None:
+            note(f"the core rejects {app}: it is still listed")
+        else:
+            note(f"the core rejects {app}: {'its gang exceeds the queue' if is_too_large else 'no queue takes it'}")
         world.responses.push(AppRejected(app))
         return
     now = max(len(Pod), max(other.submission_time + 1 for other in listed.values()))

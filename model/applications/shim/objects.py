@@ -110,7 +110,9 @@ class Context(Shim):
         if self.applications[app].state is None:
             note(f"{pod} creates {app}")
             self.applications[app] = Application(
-                state=SHIM_APPLICATION.initial, is_forced=pod_node is not None, is_expired=self.workload.pods[pod].is_old
+                state=SHIM_APPLICATION.initial,
+                is_forced=pod_node is not None,
+                is_expired=self.workload.pods[pod].is_old,
             )
 
     def defers_release(self, pod: Pod) -> bool:
