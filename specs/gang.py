@@ -126,17 +126,18 @@ def gang_settles(world: World, pod: Pod) -> bool:
 
 
 ROOM, SETTLES, EMPTY, SPARES = "no-leaked-room", "gang-settles", "completed-is-empty", "timeout-spares-real-pods"
+COUNTS = "placeholder-counts-add-up"
 told.declare(
     spec,
     [
-        ("56", told.swapping_ask_is_removed, [steps.core_request], [ROOM]),
-        ("57", told.swap_completes_application, [steps.core_request], [EMPTY, ROOM, SETTLES]),
+        ("56", told.swapping_ask_is_removed, [steps.core_request], [ROOM, SETTLES]),
+        ("57", told.swap_completes_application, [steps.core_request, environment.delete_node], [EMPTY, ROOM, SETTLES]),
         ("58", told.linked_placeholder_goes_unswapped, [steps.core_request], [ROOM, SETTLES]),
         ("59", told.confirmation_finds_no_link, [steps.core_request], ["no-crash"]),
         ("59", told.panics, [steps.announce_swap], ["no-crash"]),
-        ("60", told.stopped_timer_runs, [clock.placeholder_timeout], [SPARES]),
-        ("61", told.running_timer_takes_real_pod, [clock.placeholder_timeout], [SPARES, "no-crash"]),
-        ("62", told.pending_placeholder_is_not_counted, [steps.core_request], ["placeholder-counts-add-up", SETTLES]),
+        ("60", told.stopped_timer_runs, [clock.placeholder_timeout], [SPARES, COUNTS]),
+        ("61", told.running_timer_takes_real_pod, [clock.placeholder_timeout], [SPARES, "no-crash", COUNTS, ROOM, SETTLES]),
+        ("62", told.pending_placeholder_is_not_counted, [steps.core_request], [COUNTS, SETTLES]),
         ("63", told.timeout_misses_placeholder, [clock.placeholder_timeout], [SETTLES]),
         ("64", told.preemption_ends_reservation, [steps.dispatch], ["gang-starts-whole"]),
         ("65", told.ended_pod_skips_gang, [steps.tick], ["gang-starts-whole"]),

@@ -165,7 +165,6 @@ def swapping_ask_is_removed(before: World, after: World) -> bool:
 def swap_completes_application(before: World, after: World) -> bool:
     return any(
         pod in after.application_of(pod).allocations - before.application_of(pod).allocations
-        and before.application_of(pod).state is CoreState.COMPLETING
         and after.application_of(pod).state is CoreState.COMPLETED
         for pod in Pod
         if before.workload.is_real(pod)

@@ -4,7 +4,7 @@ from enum import Enum
 from typing import Annotated
 
 from checker import Range, require, size
-from model.applications import environment, startup, steps
+from model.applications import clock, environment, startup, steps
 from model.applications.core.objects import Placement
 from model.applications.shim.objects import Startup
 from model.applications.turns import is_quiet
@@ -193,8 +193,8 @@ def no_needless_placeholder(before: World, after: World, app: App) -> bool:
         return True
     running = {pod for pod in before.history.bound_at_start if before.is_bound(pod)}
     members = sum(1 for pod in running if before.workload.pods[pod].role is Role.MEMBER)
-    has_placeholder = any(before.workload.is_placeholder(pod) and before.is_live(pod) for pod in Pod)
-    return members < size("members") and (has_placeholder or not before.applications[app].is_expired)
+    lives = {before.cluster.pods[pod].life for pod in Pod if before.workload.is_placeholder(pod)}
+    return members < size("members") and not (before.applications[app].is_expired and lives == {POD.initial})
 
 
 @spec.at_rest("excess-has-a-deadline")
@@ -212,6 +212,7 @@ told.declare(
         ("51", told.unforced_application_is_rejected, [steps.core_request], [SURVIVES]),
         ("52", told.running_gang_is_too_large, [steps.core_request], [SURVIVES]),
         ("53", told.places_before_report, [steps.allocate], ["quota-holds-across-restart"]),
+        ("61", told.running_timer_takes_real_pod, [clock.placeholder_timeout], [REBUILT]),
         ("65", told.ended_pod_skips_gang, [steps.tick], [REBUILT]),
         ("YUNIKORN-3332", told.reserves_after_timeout, [steps.dispatch], [NEEDLESS]),
     ],
