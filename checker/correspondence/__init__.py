@@ -1,0 +1,1 @@
+"""Which Go code each spec stands for."""
