@@ -9,7 +9,7 @@ from typing import NoReturn
 from checker.language.errors import UsageError, suggest
 
 _COMMANDS = {
-    "list": "show the specs, or with --spec the revisions, changes, actions and properties of one",
+    "list": "show the specs, the detail of one (--spec), or those that model some Go files (--go)",
     "findings": "list the known defects, worst first, or give one as text for a ticket",
     "replay": "run a trace file on the model",
     "prove": "prove the properties for every depth and every size",
@@ -151,10 +151,14 @@ def _parser(command: str) -> _Parser:
             parser.resources()
             help = "one page (default: standard output), or in a folder, an index and a page for each spec"
             parser.add_argument("--out", metavar="FILE|DIR/", help=help)
+            help = "only the page that maps Go code to the specs, which takes no search (default: of every spec)"
+            parser.add_argument("--coverage", action="store_true", help=help)
         case "list":
             parser.specs("all that are installed")
             parser.add_argument("--verbose", action="store_true", help="the detail that --spec gives, for every spec")
             parser.add_argument("--all", action="store_true", help="every installed spec")
+            help = "the specs and functions that model these Go files, as `git diff --name-only` prints them; - reads"
+            parser.add_argument("--go", nargs="*", action="extend", metavar="PATH", help=f"{help} standard input")
             parser.format()
         case "findings":
             parser.add_argument("id", nargs="?", metavar="ID", help="one finding, in full")

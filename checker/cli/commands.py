@@ -87,6 +87,8 @@ def _matrix(arguments: Namespace) -> Status:
 
 
 def _list(arguments: Namespace) -> Status:
+    if arguments.go is not None:
+        return _loaded_late("changed_go", "list_models")(arguments)
     specs = selecting.load_specs(arguments, selection.installed_names)
     if arguments.format == "json":
         output.show_json(documents.specs_json(specs))

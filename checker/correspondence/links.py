@@ -3,12 +3,15 @@
 import inspect
 import sys
 from collections.abc import Iterator, Sequence
+from importlib.metadata import entry_points
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
 from checker.correspondence import names
 from checker.correspondence.reach import Reach
-from checker.correspondence.tables import GoFile, GoFunction, Table
+from checker.correspondence.tables import GoFile, GoFunction, Table, table_in
+from checker.language import namesakes
 from checker.language.definition import Definition, site_of
 
 
@@ -28,7 +31,7 @@ class Link(NamedTuple):
     name: str
     # What the table has by that name: one function, if all is well.
     targets: tuple[GoFunction, ...]
-    # The Go files that are named beside it, or else at the top of its module.
+    # The Go files that are named at the top of its module, and beside it.
     files: tuple[str, ...]
     # Whether it is a mistake if there is no target.
     is_certain: bool
@@ -41,6 +44,17 @@ class _Source(NamedTuple):
     labels: Sequence[str]
 
 
+def table_for(specs: Sequence[Definition]) -> Table:
+    """Of the installed packages of specs, and beside the files of these specs."""
+    packages = {entry.module.partition(".")[0] for entry in entry_points(group="shimcheck.specs")}
+    folders = []
+    for package in sorted(packages):
+        with namesakes.reachable(package):
+            found = find_spec(package)
+        folders += [Path(folder) for folder in (found and found.submodule_search_locations) or ()]
+    return table_in([*folders, *(Path(spec.path).parent for spec in specs if spec.path)])
+
+
 def links_of(spec: Definition, table: Table) -> list[Link]:
     return list(dict.fromkeys(link for source in _sources(spec) for link in _links(spec.name, source, table)))
 
@@ -51,7 +65,7 @@ def _sources(spec: Definition) -> Iterator[_Source]:
         site = site_of(function)
         code = ModelCode(Path(site.file), site.line, function.__qualname__, function.__module__)
         labels = [*(action.go for action in spec.actions.values() if action.function is function), *body.labels]
-        yield _Source(code, function.__doc__ or "", function.__globals__.get("__doc__") or "", labels)
+        yield _Source(code, inspect.getdoc(function) or "", function.__globals__.get("__doc__") or "", labels)
     for machine in reach.machines:
         try:
             file, line = inspect.getfile(machine), _line_of(machine)
@@ -70,9 +84,10 @@ def _links(spec: str, source: _Source, table: Table) -> Iterator[Link]:
     at_top = names.files_in(source.module_docstring)
     texts = [(source.docstring, names.in_prose), *((label, names.in_label) for label in source.labels)]
     for text, names_in in texts:
-        files = tuple(names.files_in(text) or at_top)
+        # The module says which package's file is meant by a name such as `state.go`.
+        files = tuple(dict.fromkeys([*at_top, *names.files_in(text)]))
         for name, is_certain in names_in(text):
-            targets = _nearest(table.named(name), [*files, *at_top], table)
+            targets = _nearest(table.named(name), [files, names.files_in(text)], table)
             is_certain = is_certain or name.rpartition(".")[0] in table.types
             # Any word that is not spelled as a method must be one function's name, and no other's.
             if is_certain or len(targets) == 1 or (name[0].isupper() and "." in name):
@@ -82,14 +97,14 @@ def _links(spec: str, source: _Source, table: Table) -> Iterator[Link]:
             yield Link(spec, source.code, "", (), files, False)
 
 
-def _nearest(candidates: list[GoFunction], paths: list[str], table: Table) -> tuple[GoFunction, ...]:
+def _nearest(candidates: list[GoFunction], hints: Sequence[Sequence[str]], table: Table) -> tuple[GoFunction, ...]:
     """Of several of a name, those in the files that the model names, or else in their repository."""
-    if len(candidates) < 2:
-        return tuple(candidates)
-    files = files_meant(paths, table)
-    repositories = {file.repository for file in files}
-    in_files = [function for function in candidates if function.file in files]
-    return tuple(in_files or [known for known in candidates if known.file.repository in repositories] or candidates)
+    for paths in hints if len(candidates) > 1 else ():
+        files = files_meant(paths, table)
+        repositories = {file.repository for file in files}
+        in_files = [function for function in candidates if function.file in files]
+        candidates = in_files or [known for known in candidates if known.file.repository in repositories] or candidates
+    return tuple(candidates)
 
 
 def files_meant(paths: Sequence[str], table: Table) -> list[GoFile]:
@@ -97,6 +112,8 @@ def files_meant(paths: Sequence[str], table: Table) -> list[GoFile]:
     meant: list[GoFile] = []
     for path in paths:
         found = table.files_at(path)
-        beside = [file for file in found if any(file.package == other.package for other in meant)]
+        beside = [
+            file for file in found if any((file.repository, file.package) == (o.repository, o.package) for o in meant)
+        ]
         meant += beside or found
     return meant

@@ -42,6 +42,7 @@ class Reach:
         self.functions: dict[FunctionType, Body] = {}
         self.machines: list[type] = []
         self._state = spec.state
+        self._constants = _constants_of(spec.state)
         self._classes: list[type] = []
         self._seen: dict[int, object] = {}
         pending: list[object] = [spec.state, *_roots(spec)]
@@ -56,7 +57,7 @@ class Reach:
         if isinstance(held, FunctionType):
             if site_of(held).is_library:
                 return [getattr(held, "__wrapped__", None)]
-            self.functions[held] = body_of(held)
+            self.functions[held] = _body_of(held, self._switches(held))
             return self.functions[held].values
         if isinstance(held, Lifecycle):
             self.machines.append(held._machine)
@@ -71,6 +72,13 @@ class Reach:
         elif isinstance(held, staticmethod | classmethod) or inspect.ismethod(held):
             return [held.__func__]
         return [type(held), *typing.get_args(held)]
+
+    def _switches(self, function: FunctionType) -> frozenset[tuple[str, str, bool]]:
+        """The constants of the state's class, such as `core.RESERVES`, which switch parts of a shared model off."""
+        bases = {base.__name__ for base in self._state.__mro__}
+        states = [name for name, kind in function.__annotations__.items() if getattr(kind, "__name__", kind) in bases]
+        states += ["self"] * (function.__qualname__.rpartition(".")[0] in bases)
+        return frozenset((state, name, value) for state in states for name, value in self._constants.items())
 
     def _fields_of(self, cls: type) -> Iterable[object]:
         # A base of the state is not the class of any value, and the state may override its methods.
@@ -91,6 +99,12 @@ class Reach:
                 overridden |= vars(base).keys()
 
 
+def _constants_of(state: type) -> dict[str, bool]:
+    hints = {name: hint for base in state.__mro__ for name, hint in inspect.get_annotations(base).items()}
+    values = {name: getattr(state, name, None) for name, hint in hints.items() if "ClassVar" in str(hint)}
+    return {name: value for name, value in values.items() if isinstance(value, bool)}
+
+
 def _roots(spec: Definition) -> Iterator[object]:
     yield from spec.setups
     yield from (action.function for action in spec.actions.values())
@@ -100,11 +114,11 @@ def _roots(spec: Definition) -> Iterator[object]:
 
 
 @cache
-def body_of(function: FunctionType) -> Body:
+def _body_of(function: FunctionType, switches: frozenset[tuple[str, str, bool]]) -> Body:
     code = original(function).__code__
     node = _definitions("".join(linecache.getlines(code.co_filename, function.__globals__))).get(code.co_firstlineno)
     hidden = dict.fromkeys([*code.co_varnames, *code.co_cellvars], _UNKNOWN)
-    reader = _Reader({**function.__globals__, **closure_of(function), **hidden})
+    reader = _Reader({**function.__globals__, **closure_of(function), **hidden}, switches)
     for part in [*node.decorator_list, *node.body] if node else ():
         reader.visit(part)
     reader.body.values += function.__defaults__ or ()
@@ -122,8 +136,40 @@ def _definitions(source: str) -> dict[int, ast.FunctionDef]:
 
 
 class _Reader(ast.NodeVisitor):
-    def __init__(self, names: dict[str, object]) -> None:
+    def __init__(self, names: dict[str, object], switches: frozenset[tuple[str, str, bool]]) -> None:
         self.body, self._names = Body(), names
+        self._switches = {(state, name): value for state, name, value in switches}
+
+    def _truth(self, node: ast.expr) -> bool | None:
+        """Visits a condition as far as it can run. None if it may be either."""
+        match node:
+            case ast.Attribute(ast.Name(state), name) if (state, name) in self._switches:
+                return self._switches[state, name]
+            case ast.UnaryOp(ast.Not(), operand):
+                return None if (truth := self._truth(operand)) is None else not truth
+            case ast.BoolOp(operator, values):
+                decisive, truths = isinstance(operator, ast.Or), []
+                for value in values:
+                    truths.append(self._truth(value))
+                    if truths[-1] is decisive:
+                        return decisive
+                return None if None in truths else not decisive
+        self.visit(node)
+        return None
+
+    def visit_BoolOp(self, node: ast.BoolOp) -> None:
+        self._truth(node)
+
+    def visit_If(self, node: ast.If) -> None:
+        truth = self._truth(node.test)
+        for statement in [*node.body * (truth is not False), *node.orelse * (truth is not True)]:
+            self.visit(statement)
+
+    def visit_match_case(self, node: ast.match_case) -> None:
+        self.visit(node.pattern)
+        if node.guard is None or self._truth(node.guard) is not False:
+            for statement in node.body:
+                self.visit(statement)
 
     def _value(self, node: ast.expr) -> object:
         if isinstance(node, ast.Constant):

@@ -39,8 +39,10 @@ class Repository:
     commits: Mapping[str, str]
     # By path, the functions that it has at any of the commits.
     files: Mapping[str, list[str]]
-    # By path, functions that had gone by then, and which a model of an earlier commit names.
-    former: Mapping[str, list[str]]
+    # By path, functions that it has at none of them, and which a model of another commit names.
+    at_other_commits: Mapping[str, list[str]]
+    # For an interface, the type that implements it.
+    interfaces: Mapping[str, str]
     # Methods that the code calls and a library declares.
     borrowed: list[str]
 
@@ -51,12 +53,14 @@ class Table:
         self.files: dict[GoFile, list[str]] = {}
         self.borrowed = {name for repository in self.repositories.values() for name in repository.borrowed}
         self.types: set[str] = set()
+        self._interfaces: dict[str, str] = {}
         self._spellings: dict[str, list[GoFunction]] = defaultdict(list)
         self._methods: dict[str, list[GoFunction]] = defaultdict(list)
         for repository in self.repositories.values():
-            for path in {**repository.files, **repository.former}:
+            self._interfaces |= repository.interfaces
+            for path in {**repository.files, **repository.at_other_commits}:
                 file = GoFile(repository.name, path)
-                self._add(file, [*repository.files.get(path, ()), *repository.former.get(path, ())])
+                self._add(file, [*repository.files.get(path, ()), *repository.at_other_commits.get(path, ())])
 
     def _add(self, file: GoFile, names: list[str]) -> None:
         self.files[file] = names
@@ -72,14 +76,17 @@ class Table:
 
     def named(self, name: str) -> list[GoFunction]:
         """The name may begin with its package, and a method may lack its type."""
+        receiver, _, method = name.rpartition(".")
+        if receiver in self._interfaces:
+            name = f"{self._interfaces[receiver]}.{method}"
         return self._spellings.get(name) or self._methods.get(name, [])
 
     def files_at(self, path: str) -> list[GoFile]:
         return [file for file in self.files if file.ends_with(path)]
 
-    def is_former(self, function: GoFunction) -> bool:
+    def is_of_another_commit(self, function: GoFunction) -> bool:
         repository = self.repositories.get(function.file.repository)
-        return repository is not None and function.name in repository.former.get(function.file.path, ())
+        return repository is not None and function.name in repository.at_other_commits.get(function.file.path, ())
 
 
 def table_in(folders: Iterable[Path]) -> Table:
@@ -103,10 +110,10 @@ def _repository(name: str, keys: Any) -> Repository:
         if key in ("module", "borrowed"):
             if not isinstance(value, str):
                 raise ValueError(f"{name}.{key} must be a string")
-        elif key not in ("commits", "files", "former"):
+        elif key not in ("commits", "files", "at_other_commits", "interfaces"):
             raise ValueError(f"{name} has the unknown key {key!r}")
         elif not isinstance(value, dict) or not all(isinstance(text, str) for text in value.values()):
             raise ValueError(f"{name}.{key} must be a table of strings. Put a key with a dot in quotes.")
-    files, former = ({path: text.split() for path, text in keys.get(key, {}).items()} for key in ("files", "former"))
-    borrowed = keys.get("borrowed", "").split()
-    return Repository(name, keys.get("module", ""), keys.get("commits", {}), files, former, borrowed)
+    files, others = ({p: text.split() for p, text in keys.get(k, {}).items()} for k in ("files", "at_other_commits"))
+    module, commits, borrowed = keys.get("module", ""), keys.get("commits", {}), keys.get("borrowed", "").split()
+    return Repository(name, module, commits, files, others, keys.get("interfaces", {}), borrowed)

@@ -195,6 +195,8 @@ class Definition:
     picture: Callable[[Any], Mapping[str, Sequence[Box]]] | None = None
     # By the name of an action: the goroutine that takes it.
     lanes: Mapping[str, str] = field(default_factory=dict)
+    # By the name of a size: what it counts or limits.
+    size_summaries: Mapping[str, str] = field(default_factory=dict)
     # What sets up the first state, in turn.
     setups: tuple[Function, ...] = ()
     # The one of `setups` that is not inherited.

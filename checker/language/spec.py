@@ -295,6 +295,14 @@ class Spec(Amendable):
             raise ModelError(f"{self.name} has no property {name!r}", suggest(str(name), properties))
         self._amend(properties={**properties, name: replace(properties[name], caveat=text)})
 
+    def explain_sizes(self, /, **summaries: str) -> None:
+        """What each of these sizes counts or limits, for `check list`."""
+        for name, summary in summaries.items():
+            if name not in self._definition.sizes:
+                raise ModelError(f"{self.name} has no size {name!r}", suggest(name, self._definition.sizes))
+            check_type(summary, str, f"the explanation of {name}")
+        self._amend(size_summaries={**self._definition.size_summaries, **summaries})
+
     def finding(self, finding: Finding) -> None:
         """List a known defect with the spec. Without a signature, no violation is taken for it."""
         check_type(finding, Finding, "a finding")

@@ -107,6 +107,7 @@ def _spec_json(spec: Definition) -> Document:
         "name": spec.name,
         "summary": spec.summary,
         "size": dict(spec.sizes),
+        "size_summaries": {name: spec.size_summaries.get(name, "") for name in spec.sizes},
         "default_revision": spec.default_revision,
         "revisions": {name: [n for n in spec.changes if n in on] for name, on in spec.revisions.items()},
         "changes": [{"name": name, "summary": change.summary} for name, change in spec.changes.items()],
