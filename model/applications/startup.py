@@ -21,6 +21,7 @@ def register_nodes(world: World) -> None:
 
 
 def start(world: World) -> None:
+    """Context.InitializeState, up to its pods."""
     register_nodes(world)
     world.startup = Startup.REGISTER_PODS
     world.history.bound_at_start = {pod for pod in Pod if world.workload.is_real(pod) and world.is_bound(pod)}

@@ -109,7 +109,7 @@ def start_cycle(world: World) -> None:
 
 
 def is_older(world: World, other: Pod, pod: Pod) -> bool:
-    """Application.sortedRequests has the older ask first. Applications are tried in any order."""
+    """An application's sortedRequests has the older ask first. Applications are tried in any order."""
     first, second = world.workload.pods[other], world.workload.pods[pod]
     return first.app is second.app and first.rank < second.rank
 

@@ -1,4 +1,4 @@
-"""The goroutines of the core, over the ledger. One that sends a new or released allocation waits for the callback."""
+"""pkg/scheduler/scheduler.go, over the ledger. A goroutine that announces or releases waits for the callback."""
 
 from checker import note, require
 from checker.process import Step, Steps, choose

@@ -1,4 +1,4 @@
-"""pkg/cache/application.go: the scheduling loop, the application's state and its map of tasks."""
+"""pkg/cache/application.go and the loop of pkg/shim/scheduler.go: an application's state and its map of tasks."""
 
 from checker import note, require
 from model import changes

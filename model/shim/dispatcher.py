@@ -1,4 +1,4 @@
-"""pkg/dispatcher: one goroutine, which runs each handler to its end."""
+"""pkg/dispatcher/dispatcher.go: one goroutine, which runs each handler to its end."""
 
 from checker import note, require
 from model import changes

@@ -34,10 +34,10 @@ class Links(Budgeted):
         pass
 
     def wait_for_task(self, pod: Pod) -> None:
-        """Take Task.lock, for what is left of this step."""
+        """Take the task's lock, for what is left of this step."""
 
     def wait_for_context(self) -> None:
-        """Take Context.lock, for what is left of this step."""
+        """Take the context's lock, for what is left of this step."""
 
     def has_unreported_bind(self, pod: Pod) -> bool:
         return False

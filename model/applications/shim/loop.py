@@ -18,7 +18,7 @@ FAILED = (ShimState.FAILING, ShimState.FAILED)
 
 
 def visit(world: Context, app: App) -> None:
-    """Application.Schedule."""
+    """KubernetesShim.schedule and Application.Schedule."""
     state = world.applications[app].state
     if state is ShimState.NEW:
         submit(world, app)
