@@ -7,7 +7,7 @@ from model.core import environment, partition, setup
 from model.core.goroutines import is_at_rest
 from model.core.objects import App, AppState, Ask, Core, Queue
 from model.kubernetes import Node
-from specs import accounting_signatures
+from specs import accounting_signatures, sizes
 from specs import core as shared
 
 
@@ -26,6 +26,7 @@ spec = shared.new_spec(
         "no ask is sent for an application that has completed",
     ],
 )
+spec.explain_sizes(**sizes.ACCOUNTING)
 
 
 @spec.initial

@@ -9,7 +9,7 @@ from model.concurrency.app_map_race import LOCK_CONTEXT_FIRST
 from model.core.objects import App
 from model.kubernetes import Pod
 from model.shim.application_state import ShimState
-from specs import lifetime_properties, lifetimes
+from specs import lifetime_properties, lifetimes, sizes
 from specs import lifetime_signatures as told
 
 
@@ -25,6 +25,7 @@ spec = lifetimes.new_spec(
     [fixes.APP_REMOVAL],
     ["there is no gang, and every pod fits"],
 )
+spec.explain_sizes(**sizes.APPLICATIONS)
 
 
 @spec.initial

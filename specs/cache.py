@@ -11,7 +11,7 @@ from model.kubernetes.reported_pod import REPORTED, Report, Reported
 from model.shim import scheduler_cache
 from model.shim.scheduler_cache import Cache, Entry, PodObject
 from specs import cache_reference as reference
-from specs import cache_signatures, pictures
+from specs import cache_signatures, pictures, sizes
 from specs.findings import FINDINGS
 
 
@@ -51,6 +51,7 @@ spec = Spec(
         "a pod is assumed only on a known node and, if the cluster has bound it, only on that one",
     ],
 )
+spec.explain_sizes(**sizes.CACHE)
 
 
 @spec.initial

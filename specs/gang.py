@@ -12,7 +12,7 @@ from model.applications.world import World
 from model.core.objects import App
 from model.kubernetes import Node, Pod
 from model.shim.task_state import TaskState
-from specs import lifetime_properties, lifetimes
+from specs import lifetime_properties, lifetimes, sizes
 from specs import lifetime_signatures as told
 
 OPTIONS = [
@@ -35,6 +35,7 @@ spec = lifetimes.new_spec(
     OPTIONS,
     ["there is one task group, and the callback, moveTerminatedApp and cleanUp run before anything else"],
 )
+spec.explain_sizes(**sizes.GANG)
 
 
 @spec.initial

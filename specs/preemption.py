@@ -8,7 +8,7 @@ from model.core.goroutines import is_at_rest
 from model.core.objects import App, Ask, Core, Priority, Queue
 from model.kubernetes import Node
 from specs import core as shared
-from specs import core_asks, core_stalls, preemption_signatures
+from specs import core_asks, core_stalls, preemption_signatures, sizes
 from specs.core_asks import Need
 
 Maximum = Annotated[int, Range(1, 2)]
@@ -32,6 +32,7 @@ spec = shared.new_spec(
         "each ask is one of the events, and so is turning quota preemption on",
     ],
 )
+spec.explain_sizes(**sizes.PREEMPTION)
 
 
 @spec.initial

@@ -9,7 +9,7 @@ from model.core.goroutines import is_at_rest
 from model.core.objects import App, Ask, Core, Priority, Queue
 from model.kubernetes import Node
 from specs import core as shared
-from specs import core_asks, core_stalls, reservation_signatures
+from specs import core_asks, core_stalls, reservation_signatures, sizes
 from specs.core_asks import Need
 
 
@@ -27,6 +27,7 @@ spec = shared.new_spec(
         "for progress, asks and reservations do grow two hours old",
     ],
 )
+spec.explain_sizes(**sizes.RESERVATIONS)
 
 
 @spec.initial

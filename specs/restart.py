@@ -13,8 +13,8 @@ from model.applications.world import World
 from model.core.objects import App
 from model.kubernetes import POD, Life, Node, Pod
 from model.shim.application_state import ShimState
-from specs import lifetimes
 from specs import lifetime_signatures as told
+from specs import lifetimes, sizes
 
 spec = lifetimes.new_spec(
     "restart",
@@ -27,6 +27,7 @@ spec = lifetimes.new_spec(
         "the callback, moveTerminatedApp and cleanUp run before anything else",
     ],
 )
+spec.explain_sizes(**sizes.RESTART)
 
 
 class Gang(Enum):

@@ -11,7 +11,7 @@ from model.kubernetes import POD, Pod
 from model.released.queued import first_layout
 from model.shim import application, binder, callback, dispatcher, informers
 from model.shim.task_state import TASK
-from specs import pictures, scheduling, shim_signatures
+from specs import pictures, scheduling, shim_signatures, sizes
 
 PAST_FIXES = [changes.YUNIKORN_2910, changes.YUNIKORN_2629, *scheduling.PAST_FIXES]
 
@@ -19,7 +19,6 @@ spec = Spec(
     "shim",
     QueuedWorld,
     summary="The same handlers as in `tasks`, with the queues between the informers, the dispatcher and the core.",
-    # The environment waits while an informer has `events` undelivered. No queue may need more than `queue` places.
     sizes={"pods": 1, "nodes": 2, "touches": 1, "faults": 1, "removals": 1, "events": 3, "queue": 7},
     changes=[*scheduling.REPAIRS, *PAST_FIXES, *scheduling.WHAT_IFS],
     revisions=scheduling.revisions(PAST_FIXES),
@@ -32,6 +31,7 @@ spec = Spec(
     matrix=[],
     go_templates=Path(__file__).parent / "scheduling_go",
 )
+spec.explain_sizes(**sizes.SHIM)
 scheduling.declare(spec)
 
 spec.process()(informers.pod_informer)

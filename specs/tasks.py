@@ -15,7 +15,7 @@ from model.kubernetes import POD, Node, Pod, api_server
 from model.shim import application, callback
 from model.shim.task_state import TASK, TaskState
 from model.world import World
-from specs import scheduling
+from specs import scheduling, sizes
 from specs import scheduling_signatures as signatures
 
 spec = Spec(
@@ -33,6 +33,7 @@ spec = Spec(
     matrix=[changes.YUNIKORN_3374, changes.YUNIKORN_2884, changes.YUNIKORN_3355],
     go_templates=Path(__file__).parent / "scheduling_go",
 )
+spec.explain_sizes(**sizes.TASKS)
 scheduling.declare(spec)
 
 
