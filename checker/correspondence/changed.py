@@ -95,7 +95,9 @@ def _uses_without_table(file: GoFile, source: str | None, atlas: Atlas) -> Itera
         if not link.name:
             yield from [Use("", link)] * is_named
         elif source is not None:
-            yield from (Use(name, link) for name in declared if _is_spelled(name, link.name, whole))
+            yield from (
+                Use(name, link) for name in declared if name == link.word or _is_spelled(name, link.name, whole)
+            )
         elif is_named and link.is_certain:
             yield Use(link.name, link)
 

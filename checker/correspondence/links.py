@@ -35,6 +35,7 @@ class Link(NamedTuple):
     files: tuple[str, ...]
     # Whether it is a mistake if there is no target.
     is_certain: bool
+    word: str = ""  # see `Name`
 
 
 class _Source(NamedTuple):
@@ -86,25 +87,29 @@ def _links(spec: str, source: _Source, table: Table) -> Iterator[Link]:
     for text, names_in in texts:
         # The module says which package's file is meant by a name such as `state.go`.
         files = tuple(dict.fromkeys([*at_top, *names.files_in(text)]))
-        for name, is_certain in names_in(text):
-            targets = _nearest(table.named(name), [files, names.files_in(text)], table)
+        for name, is_certain, word in names_in(text):
+            targets = _nearest(candidates(name, word, table), [files, names.files_in(text)], table)
             is_certain = is_certain or name.rpartition(".")[0] in table.types
             # Any word that is not spelled as a method must be one function's name, and no other's.
             if is_certain or len(targets) == 1 or (name[0].isupper() and "." in name):
                 if name not in table.borrowed:
-                    yield Link(spec, source.code, name, targets, files, is_certain)
+                    yield Link(spec, source.code, name, targets, files, is_certain, word)
         if files:
             yield Link(spec, source.code, "", (), files, False)
 
 
-def _nearest(candidates: list[GoFunction], hints: Sequence[Sequence[str]], table: Table) -> tuple[GoFunction, ...]:
+def candidates(name: str, word: str, table: Table) -> list[GoFunction]:
+    return table.named(name) or [function for function in table.named(word) if function.name == word]
+
+
+def _nearest(found: list[GoFunction], hints: Sequence[Sequence[str]], table: Table) -> tuple[GoFunction, ...]:
     """Of several of a name, those in the files that the model names, or else in their repository."""
-    for paths in hints if len(candidates) > 1 else ():
+    for paths in hints if len(found) > 1 else ():
         files = files_meant(paths, table)
         repositories = {file.repository for file in files}
-        in_files = [function for function in candidates if function.file in files]
-        candidates = in_files or [known for known in candidates if known.file.repository in repositories] or candidates
-    return tuple(candidates)
+        in_files = [function for function in found if function.file in files]
+        found = in_files or [known for known in found if known.file.repository in repositories] or found
+    return tuple(found)
 
 
 def files_meant(paths: Sequence[str], table: Table) -> list[GoFile]:

@@ -16,6 +16,8 @@ class Name(NamedTuple):
     text: str
     # If not, it is a word in a sentence, and counts only if a table has such a function.
     is_certain: bool
+    # If it takes its type from the name before it: as it is written, since it may also be a plain function.
+    word: str = ""
 
 
 def files_in(text: str) -> list[str]:
@@ -29,7 +31,7 @@ def in_label(label: str) -> Iterator[Name]:
         receiver = ""
         for part in _JOINT.split(text):
             receiver = part.rpartition(".")[0] or receiver
-            yield Name(f"{receiver}.{part}" if receiver and "." not in part else part, True)
+            yield Name(f"{receiver}.{part}", True, part) if receiver and "." not in part else Name(part, True)
     else:
         yield from in_prose(text)
 
@@ -42,7 +44,7 @@ def in_prose(prose: str) -> Iterator[Name]:
             receiver = word.rpartition(".")[0] if _METHOD.fullmatch(word) else ""
             yield Name(word, is_first and bool(receiver))
         elif receiver and _JOINT.fullmatch(text[end : found.start()]) and word != word.lower():
-            yield Name(f"{receiver}.{word}", False)
+            yield Name(f"{receiver}.{word}", False, word)
         elif word == "and":
             continue
         else:
