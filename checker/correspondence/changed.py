@@ -49,7 +49,7 @@ def _unquoted(line: str) -> str:
 
 def changed_files(paths: Iterable[str], atlas: Atlas) -> Iterator[Changed]:
     """A path that can be in several repositories comes once for each."""
-    for given in paths:
+    for given in dict.fromkeys(inner for path in paths for inner in _files_under(path, atlas.table)):
         path = posixpath.normpath(given.replace("\\", "/"))
         nowhere = GoFile("", path)
         if path.endswith("_test.go") or not path.endswith(".go"):
@@ -60,6 +60,17 @@ def changed_files(paths: Iterable[str], atlas: Atlas) -> Iterator[Changed]:
             models = models_of([*atlas.uses.get(file, ()), *_uses_without_table(file, source, atlas)])
             status = Status.MODELLED if models else Status.NOT_MODELLED if file.repository else Status.UNKNOWN
             yield Changed(given, status, file, models, atlas.findings_in(file) if file.repository else [])
+
+
+def _files_under(path: str, table: Table) -> list[str]:
+    """A folder stands for its Go files. Git prints one for a submodule."""
+    if os.path.isdir(path):
+        found = [file.as_posix() for file in Path(path).rglob("*.go")]
+    else:
+        folder = posixpath.normpath(path.replace("\\", "/")) + "/"
+        spellings = (spelling for file in table.files for spelling in (file.path, f"{file.repository}/{file.path}"))
+        found = [spelling for spelling in spellings if spelling.startswith(folder)]
+    return sorted(file for file in found if not file.endswith("_test.go")) or [path]
 
 
 def _known_files(path: str, exists: bool, table: Table) -> list[GoFile]:

@@ -136,6 +136,12 @@ def test_the_spellings_of_a_path(files, path):
     assert (file["file"], file["specs"]) == (CACHE_GO, ["cache"])
 
 
+def test_a_folder_stands_for_its_files(files):
+    assert [file["path"] for file in files("pkg/cache/external/") if file["specs"]] == [CACHE_GO]
+    write(f"shim/{CACHE_GO}")
+    assert [file["specs"] for file in files("shim")] == [["cache"]]
+
+
 def test_what_no_spec_models(cli, files):
     paths = {
         "pkg/admission/util.go": "not-modelled",
