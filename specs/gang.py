@@ -137,7 +137,12 @@ told.declare(
         ("59", told.confirmation_finds_no_link, [steps.core_request], ["no-crash"]),
         ("59", told.panics, [steps.announce_swap], ["no-crash"]),
         ("60", told.stopped_timer_runs, [clock.placeholder_timeout], [SPARES, COUNTS]),
-        ("61", told.running_timer_takes_real_pod, [clock.placeholder_timeout], [SPARES, "no-crash", COUNTS, ROOM, SETTLES]),
+        (
+            "61",
+            told.running_timer_takes_real_pod,
+            [clock.placeholder_timeout],
+            [SPARES, "no-crash", COUNTS, ROOM, SETTLES],
+        ),
         ("62", told.pending_placeholder_is_not_counted, [steps.core_request], [COUNTS, SETTLES]),
         ("63", told.timeout_misses_placeholder, [clock.placeholder_timeout], [SETTLES]),
         ("64", told.preemption_ends_reservation, [steps.dispatch], ["gang-starts-whole"]),

@@ -12,7 +12,7 @@ def no_crash(world: World) -> bool:
 
 
 def completed_is_empty(world: World, app: App) -> bool:
-    """In the core, a Completed application has no pending ask or allocation, and a Completing one no real allocation."""
+    """A Completed application of the core has no pending ask or allocation; a Completing one, no real allocation."""
     application = world.core.applications[app]
     if world.core.has_panicked:
         return True

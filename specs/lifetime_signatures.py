@@ -212,6 +212,7 @@ def pending_placeholder_is_not_counted(before: World, after: World) -> bool:
         is_released(before, pod)
         and core_application.is_pending(before, pod)
         and not core_application.is_pending(after, pod)
+        and after.application_of(pod).timed_out == before.application_of(pod).timed_out
         for pod in Pod
         if before.workload.is_placeholder(pod)
     )

@@ -1,9 +1,8 @@
 """A restart of the scheduler, over every cluster of the size."""
 
 from enum import Enum
-from typing import Annotated
 
-from checker import Range, require, size
+from checker import require, size
 from model.applications import clock, environment, startup, steps
 from model.applications.core.objects import Placement
 from model.applications.shim.objects import Startup
@@ -24,6 +23,7 @@ spec = lifetimes.new_spec(
     [],
     [
         "no two pods were created in the same second, and placeholders are the youngest",
+        "a gang has the cluster to itself, and the informer's replay ends before the scheduling loop's first turn",
         "the callback, moveTerminatedApp and cleanUp run before anything else",
     ],
 )
@@ -38,6 +38,12 @@ class Gang(Enum):
     HARD_EXPIRED = "Hard, past its timeout"
 
 
+class QueueSize(Enum):
+    LARGE = "as large as a node"
+    SMALL = "for one pod"
+    GONE = "gone"
+
+
 @spec.initial
 def start(
     world: World,
@@ -46,12 +52,14 @@ def start(
     foreign: set[Pod],
     second_app: set[Pod],
     gang: Gang,
-    quota: Annotated[int, Range(0, "room")],
+    queue: QueueSize,
 ) -> None:
-    """A quota of 0 stands for a queue that has gone. The pods of the first application are the gang's, if any."""
+    """The pods of the first application are the gang's, if any."""
     lifetimes.lay_out(world, Role.PLAIN if gang is Gang.NONE else Role.MEMBER)
     workload = world.workload
-    workload.has_queue, workload.quota = quota > 0, quota
+    workload.has_queue = queue is not QueueSize.GONE
+    if workload.has_queue:
+        workload.quota = size("room") if queue is QueueSize.LARGE else 1
     if gang is not Gang.NONE:
         workload.gangs.add(lifetimes.first_app())
         workload.style = Style.HARD if gang in (Gang.HARD, Gang.HARD_EXPIRED) else Style.SOFT
