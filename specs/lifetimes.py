@@ -114,12 +114,10 @@ def first_app() -> App:
 
 def lay_out(world: World, role: Role) -> None:
     """Every pod is of the first application. The last `members` of them are the UIDs that placeholders will get."""
-    rank = 0
-    for pod in Pod:
+    for rank, pod in enumerate(Pod):
         spec = world.workload.pods[pod]
         spec.app, spec.rank = first_app(), rank
         spec.role = role if rank < len(Pod) - size("members") else Role.PLACEHOLDER
-        rank += 1
     world.workload.room = size("room")
     for node in Node:
         world.cluster.nodes.add(node)

@@ -48,7 +48,7 @@ APPLICATIONS = _LIFETIMES | {
 }
 RESTART = _LIFETIMES | {
     "room": "how many pods fit on a node, and the largest maximum that the queue can have",
-    "events": "further restarts, pods that are created or deleted, and foreign pods that are bound, in all",
+    "events": "further restarts, and pods that are created, end or are bound by others during start-up, in all",
 }
 GANG = _LIFETIMES | {
     "room": "how many pods fit on a node at most; each number from 1 up is tried, so the gang may not fit",

@@ -12,11 +12,12 @@ from specs.findings import FINDINGS
 
 ROOT = Path(__file__).parents[2]
 SHOWN = [finding for finding in FINDINGS.values() if finding.command]
+LONG = ("tasks", "shim", "task-fsm-lock", "accounting", "reservations", "preemption", "applications", "restart", "gang")
 QUICK = ["--engine=explore", "--workers=1", "--format=json"]
 
 
 def is_long(finding):
-    return finding.spec in ("tasks", "shim", "task-fsm-lock", "accounting", "reservations", "preemption")
+    return finding.spec in LONG
 
 
 def cases(findings):
