@@ -114,10 +114,12 @@ def first_app() -> App:
 
 def lay_out(world: World, role: Role) -> None:
     """Every pod is of the first application. The last `members` of them are the UIDs that placeholders will get."""
-    for rank, pod in enumerate(Pod):
+    rank = 0
+    for pod in Pod:
         spec = world.workload.pods[pod]
         spec.app, spec.rank = first_app(), rank
         spec.role = role if rank < len(Pod) - size("members") else Role.PLACEHOLDER
+        rank += 1  # noqa: SIM113 (a model cannot enumerate a sort)
     world.workload.room = size("room")
     for node in Node:
         world.cluster.nodes.add(node)
