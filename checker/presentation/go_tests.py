@@ -24,7 +24,7 @@ from checker.traces.replay import Violation
 from checker.traces.schema import flat
 from checker.traces.trace_file import configuration_json, steps_json
 
-_COMMAND, _DRIVER = "command.j2", "driver"
+_COMMAND, _DRIVER, _USES = "command.j2", "driver", "uses.txt"
 
 
 class Bundle(NamedTuple):
@@ -134,16 +134,29 @@ def bundle(system: System, kind: str, values: Mapping[str, Any]) -> Bundle:
         "test": f"TestShimcheck{go_name(subject)}_{suffix}",
         **values,
     }
-    files = dict(_files(folder, _DRIVER, {})) | {
-        Path(path.as_posix().replace("NAME", name)): text for path, text in _files(folder, kind, values)
-    }
+    files: dict[Path, str] = {}
+    for owner in (*_used_bindings(folder), folder):
+        for path, text in (*_files(owner, _DRIVER, {}), *_files(owner, kind, values, with_named=owner is folder)):
+            if files.setdefault(Path(path.as_posix().replace("NAME", name)), text) != text:
+                raise ModelError(f"{owner} and a binding that it uses both write {path}", "Rename one of the files.")
     return Bundle(files, " ".join(_filled(folder, Path(_COMMAND), values).split("\n")).strip())
 
 
-def _files(folder: Path, part: str, values: Mapping[str, Any]) -> Iterator[tuple[Path, str]]:
+def _used_bindings(folder: Path) -> Iterator[Path]:
+    listing = folder / _USES
+    for number, line in enumerate(_read(listing).splitlines() if listing.is_file() else (), 1):
+        if name := line.strip():
+            if not (folder / name / _DRIVER).is_dir():
+                raise UsageError(f"{listing}:{number}: {name!r} is no binding with a folder `{_DRIVER}`")
+            yield folder / name
+
+
+def _files(folder: Path, part: str, values: Mapping[str, Any], with_named: bool = True) -> Iterator[tuple[Path, str]]:
     for source in sorted((folder / part).rglob("*")):
         path = source.relative_to(folder / part)
         if not source.is_file() or any(step.startswith((".", "__pycache__")) for step in path.parts):
+            continue
+        if "NAME" in path.as_posix() and not with_named:
             continue
         if source.suffix == ".j2":
             path, text = path.with_suffix(""), _filled(folder, part / path, values)

@@ -49,7 +49,7 @@ func shimcheckPhase(pod *v1.Pod) (phase, node any) {
 	if pod == nil {
 		return nil, nil
 	}
-	if pod.Status.Phase == v1.PodSucceeded {
+	if pod.Status.Phase == v1.PodSucceeded || pod.Status.Phase == v1.PodFailed {
 		return "Terminated", shimcheckOrNull(pod.Spec.NodeName)
 	}
 	return pod.Status.Phase, shimcheckOrNull(pod.Spec.NodeName)

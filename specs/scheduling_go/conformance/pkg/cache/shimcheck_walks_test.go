@@ -48,6 +48,8 @@ type shimcheckStride struct {
 	Action  string
 	Args    shimcheckArgs
 	Changed shimcheckFields
+	// In the first step of a walk, if the spec has several initial states.
+	Start, Initial shimcheckFields
 }
 
 func shimcheckReadWalks(t *testing.T, path string) *shimcheckWalks {
@@ -164,7 +166,11 @@ func (s *shimcheckSystem) json(value any) string {
 func (w *shimcheckWalks) record(t *testing.T, path string, walk []shimcheckStride, states []shimcheckFields) {
 	var text bytes.Buffer
 	lines := json.NewEncoder(&text)
-	assert.NilError(t, lines.Encode(shimcheckFields{"format": 1, "spec": w.Spec, "revision": w.Revision, "changes": w.Changes, "size": w.Size}))
+	header := shimcheckFields{"format": 1, "spec": w.Spec, "revision": w.Revision, "changes": w.Changes, "size": w.Size}
+	if walk[0].Start != nil {
+		header["start"] = walk[0].Start
+	}
+	assert.NilError(t, lines.Encode(header))
 	for i, state := range states {
 		assert.NilError(t, lines.Encode(shimcheckFields{"action": walk[i].Action, "args": walk[i].Args, "state": state.nested()}))
 	}

@@ -88,7 +88,7 @@ func (c *shimcheckCluster) life(name string) string {
 		return "absent"
 	case c.deleted[name]:
 		return "deleted"
-	case pod.Status.Phase == v1.PodSucceeded:
+	case pod.Status.Phase == v1.PodSucceeded || pod.Status.Phase == v1.PodFailed:
 		return "terminated"
 	case pod.Status.Phase == v1.PodRunning:
 		return "running"

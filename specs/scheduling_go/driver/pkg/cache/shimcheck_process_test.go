@@ -43,6 +43,7 @@ const (
 var (
 	shimcheckHeartbeat atomic.Int64
 	shimcheckFraming   = regexp.MustCompile(`(?m)^(=== RUN .*|--- (PASS|FAIL): .*|PASS|FAIL)\n`)
+	shimcheckFrame     = regexp.MustCompile(`(?m)^github.com/apache/yunikorn-\S*/(\S+)\(.*\)\n\t.*/(\S+:\d+)`)
 )
 
 // shimcheckIsolate runs the body on a fake clock, in a process of its own. The dispatcher and parts of the core are
@@ -50,10 +51,11 @@ var (
 func shimcheckIsolate(t *testing.T, body func(t *testing.T)) {
 	t.Helper()
 	if os.Getenv(shimcheckChild) == "" {
-		child := exec.Command(os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$") //nolint:gosec
-		child.Env = append(os.Environ(), shimcheckChild+"=1")
-		output, err := child.CombinedOutput()
-		t.Logf("\n%s", shimcheckFraming.ReplaceAll(output, nil))
+		output, err := shimcheckRunChild(t, "1")
+		t.Logf("\n%s", shimcheckFraming.ReplaceAllString(output, ""))
+		if crash := shimcheckPanicIn(output); crash != "" {
+			t.Fatal(crash)
+		}
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -70,6 +72,31 @@ func shimcheckIsolate(t *testing.T, body func(t *testing.T)) {
 		}
 	}()
 	synctest.Test(t, body)
+}
+
+// shimcheckRunChild runs the test again in a new process, which finds the order in its environment.
+func shimcheckRunChild(t *testing.T, order string) (string, error) {
+	child := exec.Command(os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$") //nolint:gosec
+	child.Env = append(os.Environ(), shimcheckChild+"="+order)
+	output, err := child.CombinedOutput()
+	return string(output), err
+}
+
+// shimcheckPanicIn names the panic that has ended a process with this output, unless it is the driver's own.
+func shimcheckPanicIn(output string) string {
+	_, dump, _ := strings.Cut(output, "\npanic: ")
+	reason, _, _ := strings.Cut(dump, "\n")
+	var places []string
+	for _, frame := range shimcheckFrame.FindAllStringSubmatch(dump, 3) {
+		if strings.HasPrefix(frame[2], "shimcheck_") {
+			break
+		}
+		places = append(places, fmt.Sprintf("%s (%s)", frame[1], frame[2]))
+	}
+	if len(places) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("the scheduler panics: %s, in %s", reason, strings.Join(places, ", called by "))
 }
 
 // shimcheckWatch ends the process if a step hangs on a lock that the driver cannot see, such as a state machine's.
