@@ -21,7 +21,6 @@
 package cache
 
 import (
-	"os"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -128,13 +127,12 @@ func (s *shimcheckLifetimes) holdMovers() {
 	}
 }
 
-// The core's locks have no hook, but the partition writes to its log in the two places where a step must end.
-const shimcheckPartitionLog = "log.core.scheduler.partition.level"
-
+// shimcheckLogHook is on the partition's log. The core's locks have no hook, but it logs in both places where a step
+// must end.
 type shimcheckLogHook struct{ zapcore.Core }
 
 func shimcheckHookCoreLog() {
-	logger := corelog.RootLogger()
+	logger := corelog.Log(corelog.SchedPartition)
 	*logger = *logger.WithOptions(zap.WrapCore(func(inner zapcore.Core) zapcore.Core { return shimcheckLogHook{inner} }))
 }
 
@@ -143,9 +141,6 @@ func (h shimcheckLogHook) Enabled(zapcore.Level) bool { return true }
 func (h shimcheckLogHook) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zapcore.CheckedEntry {
 	if entry.Level == zapcore.InfoLevel {
 		shimcheckLatest.s.pauseInPartition(shimcheckCallers())
-	}
-	if os.Getenv("SHIMCHECK_LOG") == "" {
-		return checked
 	}
 	return h.Core.Check(entry, checked)
 }

@@ -115,7 +115,7 @@ func (s *shimcheckLifetimes) start() {
 	}
 	s.history.boundAtStart = s.workload.podsWhere(func(p shimcheckPodSpec) bool { return p.isReal() && s.isBound(p.name) })
 
-	logging := map[string]string{"log.level": cmp.Or(os.Getenv("SHIMCHECK_LOG"), "fatal"), shimcheckPartitionLog: "info"}
+	logging := map[string]string{"log.level": cmp.Or(os.Getenv("SHIMCHECK_LOG"), "fatal")}
 	s.startCore()
 	log.UpdateLoggingConfig(logging)
 	corelog.UpdateLoggingConfig(logging)
@@ -124,6 +124,7 @@ func (s *shimcheckLifetimes) start() {
 		RmID: conf.GetSchedulerConf().ClusterID, PolicyGroup: "queues", Config: s.workload.queues(), ExtraConfig: logging,
 	}, shimcheckSteeredCallback{NewAsyncRMCallback(s.ctx), s})
 	assert.NilError(s.t, err)
+	shimcheckHookCoreLog()
 
 	s.run(func() {
 		assert.Check(s.t, s.ctx.InitializeState())
@@ -139,7 +140,6 @@ func (s *shimcheckLifetimes) startCore() {
 	objects.SetReservationDelay(math.MaxInt64)
 	objects.SetCompletingTimeout(shimcheckTimeout)
 	if shimcheckLatest.core == nil {
-		shimcheckHookCoreLog()
 		core := scheduler.NewScheduler()
 		shimcheckLatest.core, shimcheckLatest.proxy = core, rmproxy.NewRMProxy(core)
 		core.StartService(handler.EventHandlers{SchedulerEventHandler: core, RMProxyEventHandler: &shimcheckLatest}, true)
