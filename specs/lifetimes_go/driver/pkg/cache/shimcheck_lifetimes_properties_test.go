@@ -120,10 +120,10 @@ func (s *shimcheckLifetimes) judgePlacement(placed shimcheckPodSpec) {
 
 func (s *shimcheckLifetimes) judgePlaceholder(app string) {
 	w := s.workload
-	running := shimcheckFilter(s.history.boundAtStart, func(pod string) bool { return w.pod(pod).role == "member" })
-	present := w.podsWhere(func(p shimcheckPodSpec) bool { return p.isPlaceholder() && s.cluster.isLive(p.name) })
+	running := shimcheckFilter(s.history.boundAtStart, func(pod string) bool { return w.pod(pod).role == "member" && s.isBound(pod) })
+	present := w.podsWhere(func(p shimcheckPodSpec) bool { return p.isPlaceholder() && s.cluster.pods[p.name] != nil })
 	if len(running) >= w.members {
-		s.history.needless = fmt.Sprintf("the shim creates a placeholder for %s, whose members %v were running when it started", app, running)
+		s.history.needless = fmt.Sprintf("the shim creates a placeholder for %s, whose members %v have been running since before it started", app, running)
 	} else if held := s.ctx.applications[app]; len(present) == 0 && held != nil && shimcheckIsOld(held.tags) {
 		s.history.needless = fmt.Sprintf("the shim creates a placeholder for %s, whose timeout has passed", app)
 	}
