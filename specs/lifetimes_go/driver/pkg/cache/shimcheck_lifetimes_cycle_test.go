@@ -129,6 +129,8 @@ func (s *shimcheckLifetimes) announceSwap(shimcheckArgs) bool {
 }
 
 func (s *shimcheckLifetimes) cancelPlaceholders(shimcheckArgs) bool {
+	before := len(s.responses)
+	defer func() { s.sortReleases(before) }()
 	return s.runCycle(shimcheckCycle{allows: func(shimcheckPodSpec, string, bool, bool) bool { return false }})
 }
 

@@ -94,17 +94,27 @@ func (s *shimcheckLifetimes) respond(event any) {
 	s.locked(func() { s.responses = append(s.responses, event) })
 }
 
-// respondWithReleases holds them one by one. The core lists them in the order of a map.
+// respondWithReleases holds them one by one.
 func (s *shimcheckLifetimes) respondWithReleases(rm string, releases []*si.AllocationRelease) {
-	byPod := func(a, b *si.AllocationRelease) int {
-		return s.workload.index(a.AllocationKey) - s.workload.index(b.AllocationKey)
-	}
-	for _, release := range slices.SortedStableFunc(slices.Values(releases), byPod) {
+	before := len(s.responses)
+	for _, release := range releases {
 		s.judgeRelease(release)
 		s.respond(&rmevent.RMReleaseAllocationEvent{
 			RmID: rm, ReleasedAllocations: []*si.AllocationRelease{release}, Channel: make(chan *rmevent.Result, 1),
 		})
 	}
+	s.sortReleases(before)
+}
+
+// sortReleases is for the responses from the given one on, which the core has made in the order of a map.
+func (s *shimcheckLifetimes) sortReleases(first int) {
+	index := func(event any) int {
+		if e, ok := event.(*rmevent.RMReleaseAllocationEvent); ok {
+			return s.workload.index(e.ReleasedAllocations[0].AllocationKey)
+		}
+		return len(s.workload.pods)
+	}
+	slices.SortStableFunc(s.responses[first:], func(a, b any) int { return index(a) - index(b) })
 }
 
 func (s *shimcheckLifetimes) coreIsWaiting() bool {
