@@ -128,7 +128,7 @@ def swap(world: World, pod: Pod, placeholder: Pod, node: Node) -> None:
     start_cycle(world)
     require(scheduling.can_swap(world, pod, placeholder, node))
     require(not any(scheduling.is_too_small(world, other) for other in Pod))
-    require(not any(is_older(world, o, pod) and scheduling.can_swap(world, o, placeholder, node) for o in Pod))
+    require(not any(is_older(world, o, pod) and scheduling.can_swap_in_place(world, o, p) for o in Pod for p in Pod))
     scheduling.start_swap(world, pod, placeholder, node)
     world.core.swapping = Swap(pod, placeholder)
 

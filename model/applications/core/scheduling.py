@@ -72,12 +72,12 @@ def can_swap_in_place(world: Core, pod: Pod, placeholder: Pod) -> bool:
 
 
 def can_swap(world: Core, pod: Pod, placeholder: Pod, node: Node) -> bool:
-    """Application.tryPlaceholderAllocate. It tries another node only if no placeholder's own will do."""
+    """Application.tryPlaceholderAllocate. It tries another node only if no ask can be swapped in place."""
     if not are_paired(world, pod, placeholder):
         return False
     if node is world.core.allocations[placeholder].node:
         return can_swap_in_place(world, pod, placeholder)
-    return fits(world, pod, node) and not any(can_swap_in_place(world, pod, other) for other in Pod)
+    return fits(world, pod, node) and not any(can_swap_in_place(world, ask, other) for ask in Pod for other in Pod)
 
 
 def start_swap(world: Core, pod: Pod, placeholder: Pod, node: Node) -> None:
