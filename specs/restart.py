@@ -22,7 +22,7 @@ spec = lifetimes.new_spec(
     {"pods": 3, "members": 1, "apps": 2},
     [],
     [
-        "no two pods were created in the same second, and placeholders are the youngest",
+        "no two pods were created in the same second, and at the start the placeholders are the youngest",
         "a gang has the cluster to itself, and the informer's replay ends before the scheduling loop's first turn",
         "the callback, moveTerminatedApp and cleanUp run before anything else",
     ],
@@ -78,6 +78,7 @@ def start(
         if exists:
             place(world, pod, pod in bound)
     require(gang is Gang.NONE or any(workload.pods[pod].app in workload.gangs for pod in pending | bound))
+    startup.rank_existing_first(world)
     startup.start(world)
 
 

@@ -20,6 +20,16 @@ def register_nodes(world: World) -> None:
         world.core.nodes[node].is_listed = True
 
 
+def rank_existing_first(world: World) -> None:
+    """A pod that has yet to be created is also younger than a placeholder that an earlier scheduler has left."""
+    rank = 0
+    for exists in (True, False):
+        for pod in Pod:
+            if world.is_live(pod) == exists:
+                world.workload.pods[pod].rank = rank
+                rank += 1
+
+
 def start(world: World) -> None:
     """Context.InitializeState, up to its pods."""
     register_nodes(world)
@@ -48,7 +58,8 @@ def register_pods(world: World) -> None:
     """Start-up lists the live pods and adds each, oldest first. A bound pod's task is New like any other."""
     take_turn(world)
     require(world.startup is Startup.REGISTER_PODS)
-    for pod in Pod:
+    for rank in range(len(Pod)):
+        pod = world.workload.pod_of_rank(rank)
         if world.is_live(pod):
             world.listed_at_startup.add(pod)
             listed = PodObject(node_name=world.cluster.pods[pod].home, phase=Phase.PENDING)

@@ -45,6 +45,9 @@ class Workload(Record):
     def pods_of(self, app: App) -> set[Pod]:
         return {pod for pod in Pod if self.pods[pod].app is app}
 
+    def pod_of_rank(self, rank: int) -> Pod:
+        return next(pod for pod in Pod if self.pods[pod].rank == rank)
+
     def is_placeholder(self, pod: Pod) -> bool:
         return self.pods[pod].role is Role.PLACEHOLDER
 

@@ -114,7 +114,8 @@ def fail(world: Context, app: App, fails_pods: bool) -> None:
     if fails_pods:
         own = world.tasks_of(app)
         for state in WAITING:
-            for pod in Pod:
+            for rank in range(len(Pod)):
+                pod = world.workload.pod_of_rank(rank)
                 if pod in own and world.tasks[pod].state is state:
                     world.fail_pod(pod)
 
