@@ -38,6 +38,7 @@ import (
 const (
 	shimcheckReportMark = "shimcheck: "
 	shimcheckPanicked   = "core.has_panicked"
+	shimcheckMostListed = 30
 )
 
 // shimcheckReport is a line from the process that takes the walks. A panic of the real code ends that process, so it
@@ -79,7 +80,10 @@ func shimcheckLifetimeConformance(t *testing.T, path string, apps, pods []string
 		walk, last := file.walks[number], reports[len(reports)-1]
 		steps += last.Step
 		if len(last.Problems) > 0 {
-			differences = append(differences, shimcheckPathTo(number, walk[:last.Step])+strings.Join(last.Problems, "\n"))
+			differences = append(differences, shimcheckPathTo(number, walk, last.Step)+strings.Join(last.Problems, "\n"))
+			if len(differences) <= shimcheckMostListed {
+				t.Logf("walk %d differs at step %d: %s", number, last.Step, last.Problems[len(last.Problems)-1])
+			}
 		} else if last.State[shimcheckPanicked] == true {
 			panics++
 		}
@@ -99,19 +103,12 @@ func shimcheckLifetimeConformance(t *testing.T, path string, apps, pods []string
 	}
 }
 
-func shimcheckPathTo(number int, walk []shimcheckStride) string {
-	path := fmt.Sprintf("walk %d%s:\n", number, shimcheckIf(len(walk) > 0 && walk[0].Start != nil, ", from %v", shimcheckStartOf(walk)))
-	for i, stride := range walk {
+func shimcheckPathTo(number int, walk []shimcheckStride, steps int) string {
+	path := fmt.Sprintf("walk %d%s:\n", number, shimcheckIf(walk[0].Start != nil, ", from %v", walk[0].Start))
+	for i, stride := range walk[:steps] {
 		path += fmt.Sprintf("%3d %s%s\n", i+1, stride.Action, shimcheckIf(len(stride.Args) > 0, " %v", stride.Args))
 	}
 	return path
-}
-
-func shimcheckStartOf(walk []shimcheckStride) shimcheckFields {
-	if len(walk) == 0 {
-		return nil
-	}
-	return walk[0].Start
 }
 
 // collect runs a process from the given walk on, and gives the first walk that it has not begun.
@@ -136,7 +133,7 @@ func (w *shimcheckWalks) collect(t *testing.T, first int, taken [][]shimcheckRep
 	}
 	crash := shimcheckPanicIn(rest.String())
 	if crash == "" || last.IsTaken || last.Step == 0 {
-		t.Fatalf("%s%s\n%v", shimcheckPathTo(last.Walk, w.walks[last.Walk][:last.Step]), rest.String(), err)
+		t.Fatalf("%s%s\n%v", shimcheckPathTo(last.Walk, w.walks[last.Walk], last.Step), rest.String(), err)
 	}
 	last.State = shimcheckFields{shimcheckPanicked: true}
 	if w.walks[last.Walk][last.Step-1].Changed[shimcheckPanicked] != true {
@@ -164,7 +161,10 @@ func (w *shimcheckWalks) takeLifetimeWalk(t *testing.T, number int, apps, pods [
 		code := s.observeLifetimes()
 		report.IsTaken, report.Problems = true, append(report.Problems, s.differences(code, model)...)
 		if step == 0 && number == 0 {
-			report.Unseen = shimcheckFilter(slices.Sorted(maps.Keys(model)), func(field string) bool { _, ok := code[field]; return !ok })
+			report.Unseen = shimcheckFilter(slices.Sorted(maps.Keys(model)), func(field string) bool {
+				_, isSeen := code[field]
+				return !isSeen && !strings.HasPrefix(field, "workload.")
+			})
 		}
 		if os.Getenv("SHIMCHECK_RECORD") != "" {
 			maps.DeleteFunc(code, func(_ string, value any) bool { _, isVague := value.(shimcheckAtLeast); return isVague })

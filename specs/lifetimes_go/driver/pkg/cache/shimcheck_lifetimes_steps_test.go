@@ -72,7 +72,7 @@ func shimcheckLifetimeAction(name string) func(s *shimcheckLifetimes, a shimchec
 		"announce_swap":       (*system).announceSwap,
 		"cancel_placeholders": (*system).cancelPlaceholders,
 		"preempt_placeholder": (*system).preemptPlaceholder,
-		"detach":              (*system).detach,
+		"detach":              resumeForApp,
 		"unlist":              resumeForApp,
 
 		"time_passes":             (*system).timePasses,
@@ -213,10 +213,6 @@ func (s *shimcheckLifetimes) refusePlaceholder(a shimcheckArgs) bool {
 	s.refusesCreate = true
 	defer func() { s.refusesCreate = false }()
 	return s.resumeFor("create_placeholder", a["app"])
-}
-
-func (s *shimcheckLifetimes) detach(a shimcheckArgs) bool {
-	return s.resumeFor("detach", a["app"])
 }
 
 func (s *shimcheckLifetimes) deliverResponse(shimcheckArgs) bool {
