@@ -140,6 +140,37 @@ def test_exports_share_the_driver_and_are_the_same_each_time(cli, folder):
     assert len(files(folder / "one")) == 4
 
 
+def use_another_binding(folder, listing):
+    (folder / "other").mkdir()
+    (folder / "binding/driver").rename(folder / "other/driver")
+    (folder / "other/regression").mkdir()
+    for name in ("shimcheck_shared_test.go", "shimcheck_NAME_other_test.go"):
+        (folder / "other/regression" / name).write_text("package counter\n")
+    (folder / "binding/uses.txt").write_bytes(listing.encode())
+
+
+def test_a_binding_gets_the_files_of_one_that_it_uses_but_not_its_test(cli, folder):
+    assert export(cli, "--out=alone").status == 0
+    use_another_binding(folder, "\ufeff\r\n ../other \r\n")
+    assert export(cli, "--out=code").status == 0
+    written = files(folder / "code")
+    assert written.pop("shimcheck_shared_test.go")
+    assert written == files(folder / "alone")
+
+
+def test_a_binding_that_is_not_there_is_named_with_its_line(cli, folder):
+    use_another_binding(folder, "../other\n../missing\n")
+    result = export(cli, "--out=code")
+    assert (result.status, "uses.txt:2: '../missing' is no binding" in result.err) == (2, True)
+
+
+def test_two_bindings_cannot_write_one_file(cli, folder):
+    use_another_binding(folder, "../other\n")
+    (folder / "binding/regression/shimcheck_shared_test.go").write_text("package mine\n")
+    result = export(cli, "--out=code")
+    assert (result.status, "both write shimcheck_shared_test.go" in result.err) == (2, True)
+
+
 def test_nothing_is_written_if_one_file_is_not_ours(cli, folder):
     (folder / "code").mkdir()
     (folder / "code/shimcheck_driver_test.go").write_text("package mine\n")
