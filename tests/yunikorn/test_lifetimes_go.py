@@ -15,6 +15,7 @@ DRIVER = ROOT / "specs" / "lifetimes_go" / "driver"
 APP = {"app": "app1"}
 STARTED = [("register_pods", {}), ("add_handlers", {}), ("finalize_pods", {}), ("pod_event", {}), ("pod_event", {})]
 ANSWERED = [*STARTED, ("tick", APP), ("core_request", {}), ("callback", {}), ("dispatch", {})]
+SIZE = {"pods": 2, "members": 0, "apps": 1}
 CLUSTER = {"pending": ["pod1"], "bound": ["pod2"], "foreign": [], "second_app": [], "gang": "none"}
 
 checkout = pytest.fixture(shim_checkout, name="checkout")
@@ -28,7 +29,9 @@ def export(cli, trace, out, *flags):
 
 def restart(cli, tmp_path, out, queue):
     """The older pod is pending, so the application is not forced. The trace ends before the harm, if there is any."""
-    trace = write_trace(tmp_path / "trace.jsonl", *ANSWERED, spec="restart", start=CLUSTER | {"queue": queue})
+    trace = write_trace(
+        tmp_path / "trace.jsonl", *ANSWERED, spec="restart", size=SIZE, start=CLUSTER | {"queue": queue}
+    )
     return export(cli, trace, out, "--property=running-pod-survives")
 
 
