@@ -23,7 +23,8 @@ def timeout_state_timer(world: Core, app: App) -> None:
 def timeout_placeholder_processing(world: Core, app: App, was_stopped: bool) -> None:
     """Application.timeoutPlaceholderProcessing. It does not ask whether its timer is still the application's."""
     application = world.core.applications[app]
-    if fixes.RECHECK_TIMER and was_stopped:
+    # The repair looks only for a nil timer, so it misses one that was stopped and armed again.
+    if fixes.RECHECK_TIMER and was_stopped and application.placeholder_timer is Timer.OFF:
         return
     if application.state in (CoreState.RUNNING, CoreState.COMPLETING) and world.placeholders(app):
         release_unused_placeholders(world, app, counts=not fixes.YUNIKORN_2926)
