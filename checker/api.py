@@ -23,6 +23,8 @@ class Flags(TypedDict, total=False):
     symmetry: bool
     prove: bool
     only_new: bool
+    reduce: bool
+    first: bool
     verbose: bool
 
 
@@ -56,7 +58,12 @@ def verify(spec: Spec | str | PathLike[str], **flags: Unpack[Flags]) -> Result:
     chosen = selection.Selection(flags.get("revision"), added, removed, flags.get("size", {}), properties)
     [system], _ = selection.configure(specs, chosen)
     options = Options(
-        flags.get("depth"), Engine(flags.get("engine", "both")), flags.get("symmetry", True), available_cores()
+        flags.get("depth"),
+        Engine(flags.get("engine", "both")),
+        flags.get("symmetry", True),
+        available_cores(),
+        reduce=flags.get("reduce", False),
+        first=flags.get("first", False),
     )
     if flags.get("prove"):
         from checker.runs.proving import prove
@@ -103,5 +110,7 @@ def _check_flags(flags: Flags, engines: list[str]) -> None:
         raise UsageError("the z3 engine needs a depth")
     if flags.get("prove") and flags.get("only_new"):
         raise UsageError("a proof sets no finding aside, so prove cannot go with only_new")
+    if (flags.get("reduce") or flags.get("first")) and (flags.get("prove") or flags.get("engine") == "z3"):
+        raise UsageError("reduce and first cannot go with prove or the z3 engine")
     if flags.get("prove") and depth is not None:
         raise UsageError("a proof covers every depth, so it takes none")

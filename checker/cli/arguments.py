@@ -40,6 +40,8 @@ class _Parser(argparse.ArgumentParser):
             engine="explore",
             timeout=None,
             stats=False,
+            reduce=False,
+            first=False,
         )
 
     def error(self, message: str) -> NoReturn:
@@ -122,6 +124,9 @@ def _parser(command: str) -> _Parser:
             parser.add_argument(
                 "--only-new", action="store_true", help="set the known findings aside, and search for anything else"
             )
+            parser.add_argument("--first", action="store_true", help="stop at the first violation")
+            help = "search fewer states, with the same verdicts but other counts and perhaps longer traces"
+            parser.add_argument("--reduce", action="store_true", help=help)
             parser.add_argument(
                 "--simulate", action="store_true", help="random walks, each of --depth steps (default: 200)"
             )

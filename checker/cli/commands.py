@@ -28,7 +28,8 @@ def _verify(arguments: Namespace, verify: Callable[[Sequence[System], Options], 
         output.make_folder(arguments.out)
     with selecting.options(arguments) as options:
         runs = verify(systems, options)
-    skipped += [Skipped(system.spec.name, "interrupted") for system in systems[len(runs) :]]
+    why = "interrupted" if status_of(runs) is Status.INTERRUPTED else "--first stopped at a violation"
+    skipped += [Skipped(system.spec.name, why) for system in systems[len(runs) :]]
     if arguments.out:
         output.write_files({arguments.out / name: content for run in runs for name, content in _files(run)})
     if arguments.format == "json":
@@ -53,6 +54,9 @@ def _files(run: Run) -> Iterator[tuple[str, str]]:
 
 
 def _check(arguments: Namespace) -> Status:
+    for flag in ("reduce", "first"):
+        if getattr(arguments, flag) and (arguments.simulate or arguments.engine == "z3"):
+            raise UsageError(f"--{flag} cannot go with --simulate or --engine z3")
     if not arguments.simulate:
         if arguments.seed is not None or arguments.steps is not None:
             raise UsageError("--seed and --steps go with --simulate")

@@ -59,6 +59,8 @@ def options(arguments: Namespace) -> Iterator[Options]:
             on_progress,
             deadline,
             arguments.stats,
+            reduce=arguments.reduce,
+            first=arguments.first,
         )
 
 

@@ -38,6 +38,7 @@ def _run_json(run: Run) -> Document:
     if proof := run.induction:
         document.update(lemmas=proof.lemmas, hand_written_lemmas=proof.hand_written, satisfiable=proof.satisfiable)
     return document | {
+        "reductions": run.reductions or [],
         "bounds": run.system.bounds,
         "covered_depth": run.covered_depth if run.covered_depth >= 0 else None,
         "cut_short": run.cut_short or None,

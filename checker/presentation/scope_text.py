@@ -52,6 +52,9 @@ def _coverage(run: Run) -> Iterator[Line]:
     if counts := run.counts:
         renaming = f" (up to renaming each {listing(sorted(counts.symmetric))})" if counts.symmetric else ""
         yield Line(f"  Searched {count(counts.states, 'state')}{renaming}, {count(counts.transitions, 'transition')}.")
+    if run.reductions is not None:
+        longer = "" if run.has_shortest_traces else ", and a trace may not be a shortest one"
+        yield from paragraph(f"--reduce is on: the counts are those of the reduced search{longer}.", 2)
     if stats := run.stats:
         memory = f"{stats.visited_bytes / 2**20:,.1f} MiB, at {stats.state_bytes} bytes a packed state"
         yield Line(f"  The search itself took {stats.search_seconds:.2f} s and {memory}.")

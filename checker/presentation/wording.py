@@ -204,6 +204,7 @@ def reproduction(run: Run, outcomes: Iterable[Outcome]) -> str:
     """A command that finds these violations again."""
     words = [word for outcome in outcomes for word in ("--property", outcome.property.name)]
     words += ["--only-new"] * (run.known is not None)
+    words += ["--reduce"] * (run.reductions is not None)
     if walks := run.simulation:
         words += ["--simulate", "--seed", str(walks.seed), "--steps", str(walks.steps_asked)]
     return command(run.system, *words, *([] if run.depth is None else ["--depth", str(run.depth)]))

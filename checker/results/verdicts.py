@@ -11,6 +11,8 @@ from checker.language.records import Record
 from checker.language.starts import INITIAL, Start
 from checker.language.system import Arguments, Move, Step, System
 
+PARTIAL_ORDER = "partial-order"
+
 
 class Verdict(Enum):
     VIOLATED = "violated"
@@ -132,11 +134,17 @@ class Run:
     audited_states: int = 0
     # With --only-new: the findings that were met and set aside, worst first.
     known: list[Finding] | None = None
+    # With --reduce: the reductions that apply to the model.
+    reductions: list[str] | None = None
     induction: Induction | None = None
     stats: Stats | None = None
     simulation: Simulation | None = None
     warnings: list[LockWarning] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def has_shortest_traces(self) -> bool:
+        return PARTIAL_ORDER not in (self.reductions or ())
 
 
 def status_of(runs: Iterable[Run]) -> Status:

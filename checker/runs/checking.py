@@ -40,7 +40,7 @@ def check_hidden(systems: Sequence[System], options: Options) -> list[Run]:
             second_opinions.append((threads.enter_context(cross_check), _explore(system, model, options)))
             return second_opinions[-1][1]
 
-        runs = run_each([system.extended() for system in systems], run_one)
+        runs = run_each([system.extended() for system in systems], run_one, options.first)
         try:
             for cross_check, run in second_opinions:
                 if not (run.cut_short or runs[-1].interrupted):
@@ -58,18 +58,23 @@ def _explore(system: System, model: Model, options: Options) -> Run:
     return explore_merging(system, model, options)
 
 
-def run_each(systems: Sequence[System], run: Callable[[System], Run]) -> list[Run]:
-    """After Ctrl-C, what has been found is still returned."""
+def run_each(systems: Sequence[System], run: Callable[[System], Run], first: bool = False) -> list[Run]:
+    """After Ctrl-C, what has been found is still returned. With `first`, no run follows one with a violation."""
     runs: list[Run] = []
     try:
         for system in systems:
-            if not (runs and runs[-1].interrupted):
+            if not (runs and (runs[-1].interrupted or (first and _has_violation(runs[-1])))):
                 runs.append(_within_memory(system, run))
     except KeyboardInterrupt:
         if not runs:
             raise
         runs[-1].interrupted = True
     return runs
+
+
+def _has_violation(run: Run) -> bool:
+    violated = {outcome.property.name for outcome in run.outcomes if outcome.verdict is Verdict.VIOLATED}
+    return bool(violated - run.system.spec.probes.keys())
 
 
 def _within_memory(system: System, run: Callable[[System], Run]) -> Run:

@@ -1,6 +1,8 @@
 """Replays on CPython what an engine claims to have found. Nothing is shown that fails here."""
 
 from collections.abc import Iterable
+from functools import partial
+from itertools import pairwise
 from typing import NoReturn
 
 from checker.engines.native.search import Search
@@ -17,10 +19,11 @@ def trace_to(system: System, search: Search, state: int) -> Trace:
 
     Native code names the move, and CPython takes it.
     """
-    root, *path = search.visited.path_to(state)
-    trace = Trace.at(search.starts[root])
-    for number in path:
-        wanted = search.visited.state(number)
+    path = search.visited.path_to(state)
+    trace = Trace.at(search.starts[path[0]])
+    stored = pairwise(map(search.visited.state, path))
+    between = partial(search.program.keys_between, reduced=search.is_reduced)
+    for wanted in (key for source, target in stored for key in (*between(source, target), target)):
         moves = [system.moves[move] for move in search.program.moves_to(trace.last, wanted, search.is_reduced)]
         steps = system.steps(trace.last, moves)
         step = next((step for step in steps if search.program.key(step.state, search.is_reduced) == wanted), None)

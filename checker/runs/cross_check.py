@@ -57,7 +57,8 @@ class CrossCheck:
                 continue
             ours = len(found.steps) if (found := outcome.trace or outcome.example) else None
             theirs = search.found[outcome.property].length if outcome.property in search.found else None
-            if ours != theirs and (theirs is not None or (ours is not None and ours <= depth)):
+            is_longer = not run.has_shortest_traces and ours is not None and theirs is not None and ours > theirs
+            if not is_longer and ours != theirs and (theirs is not None or (ours is not None and ours <= depth)):
                 raise InternalError(
                     f"the engines disagree on {outcome.property.name}: the length of the shortest "
                     f"counterexample is {ours} for the explorer and {theirs} for z3"

@@ -39,28 +39,59 @@ class Options:
     deadline: float | None = None
     stats: bool = False
     audit: bool = True
+    reduce: bool = False
+    first: bool = False
 
     def symmetric(self, model: Model) -> list[Domain]:
         return [sort for sort in model.sorts if self.symmetry and len(sort) > 1 and sort not in model.asymmetric]
 
-    def limits(self) -> Limits:
-        return Limits(self.depth, self.workers, self.max_memory or default_limit(), self.deadline)
+    def limits(self, system: System | None = None) -> Limits:
+        stop_at = [known for known in system.properties if _is_broken_by_a_trace(system, known)] if system else []
+        return Limits(self.depth, self.workers, self.max_memory or default_limit(), self.deadline, stop_at * self.first)
+
+
+def _is_broken_by_a_trace(system: System, checked: Property) -> bool:
+    return (
+        checked.kind is not Kind.SOMETIMES and not checked.kind.needs_graph and checked.name not in system.spec.probes
+    )
 
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def start_search(system: System, model: Model, options: Options) -> Search:
-    only_graph = all(checked.kind.needs_graph for checked in system.properties)
-    program = Program(model, [] if only_graph else options.symmetric(model))
-    return Search(program, system.starts, len(system.moves), options.limits())
+def _sorts(system: System, model: Model, options: Options) -> list[Domain]:
+    return [] if all(checked.kind.needs_graph for checked in system.properties) else options.symmetric(model)
+
+
+def start_search(system: System, model: Model, options: Options, program: Program | None = None) -> Search:
+    program = program or Program(model, _sorts(system, model, options))
+    return Search(program, system.starts, len(system.moves), options.limits(system))
 
 
 def explore(system: System, model: Model, options: Options) -> Run:
+    if options.reduce:
+        return _explore_reduced(system, model, options)
     search = start_search(system, model, options)
     search.run(partial(options.on_progress, system.spec.name))
-    return conclude(system, search, options)
+    run = conclude(system, search, options)
+    if run.cut_short.startswith(Cut.MEMORY.value):
+        run.notes.append("Try --reduce, which keeps every verdict and may need fewer states.")
+    return run
+
+
+def _explore_reduced(system: System, model: Model, options: Options) -> Run:
+    from checker.runs.reducing import Plan, audit_clearing  # a plain check need not wait for the analyses
+
+    plan = Plan(system, model, _sorts(system, model, options), options.limits())
+    search = start_search(system, model, options, plan.program)
+    search.run(partial(options.on_progress, system.spec.name))
+    run = conclude(system, search, options)
+    if options.audit and not run.interrupted:
+        audit_clearing(system, plan.program)
+    run.reductions = plan.names
+    run.notes[:0] = plan.notes()
+    return run
 
 
 def audit_start(system: System, model: Model, options: Options) -> int:

@@ -81,11 +81,25 @@ class Liveness:
             depth = None if self._search.complete else self._depth
             if lasso := cycles.find_lasso(graph, trigger, goal, assumed, checked.for_good, depth):
                 start = Move(INITIAL, self._search.starts[lasso.root].args)
-                trace = confirm.trace_of(system, [start, *(system.moves[move] for move in lasso.prefix + lasso.loop)])
-                yield replace(trace, loop=len(lasso.prefix))
+                prefix, loop = ([system.moves[move] for move in moves] for moves in (lasso.prefix, lasso.loop))
+                yield self._closed([start, *prefix], loop)
         if is_vacuous:
             why = "nothing ever waits" if checked.kind is Kind.DEADLOCK else _UNMET
             self.notes.append(f"{checked.name} is vacuous: in this search, {why}.")
+
+    def _closed(self, prefix: list[Move], loop: list[Move]) -> Trace:
+        """A field that --reduce clears may take several turns of the loop to come back to a value."""
+        system, turns = self._system, 1
+        while True:
+            trace = confirm.trace_of(system, prefix + loop * turns)
+            starts = [len(prefix) - 1 + turn * len(loop) for turn in range(turns)]
+            states = [system.state_json(trace.states[start]) for start in starts]
+            if (last := system.state_json(trace.last)) in states:
+                return replace(trace, loop=starts[states.index(last)])
+            program, reduced = self._search.program, self._search.is_reduced
+            if program.key(trace.last, reduced) != program.key(trace.states[starts[0]], reduced):
+                raise InternalError(f"an engine finds a loop that CPython does not close, {confirm.where(trace)}")
+            turns *= 2
 
     def _confirmed(self, checked: Property, trace: Trace) -> Outcome:
         watch = Watch(self._system, checked)

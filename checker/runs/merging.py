@@ -89,7 +89,7 @@ class _Search(Search):
 
 def _explore(system: System, model: Model, copies: Copies, options: Options) -> tuple[Run, bool]:
     """Also whether each trace is as long as it is without merging."""
-    search = _Search(system, model, copies, options.limits())
+    search = _Search(system, model, copies, options.limits(system))
     search.run(partial(options.on_progress, system.spec.name))
     of_states = copy.copy(system)
     of_states.properties = [checked for checked in system.properties if not checked.kind.needs_graph]
@@ -99,6 +99,11 @@ def _explore(system: System, model: Model, copies: Copies, options: Options) -> 
     if options.audit and not run.interrupted:
         run.audited_states = audit(system, search)
         audit_merging(system, search)
+    if options.reduce:
+        run.reductions = []
+        run.notes.append(
+            "Nothing is reduced beside the merging of copies. With --no-symmetry, fields are cleared instead."
+        )
     is_exact = _add_waits(run, search, copies, options)
     run.outcomes.sort(key=lambda outcome: system.properties.index(outcome.property))
     return run, is_exact

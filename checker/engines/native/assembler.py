@@ -131,13 +131,18 @@ class Code:
         self._numbers = itertools.count()
         self._allocas: list[str] = []
         self._lines: list[str] = []
+        self._constants: dict[tuple[int, ...], str] = {}
         self.arguments = [Reg(self, f"%a{n}", "ptr" if kind == "p" else "i64") for n, kind in enumerate(signature)]
 
     def __str__(self) -> str:
         arguments = ", ".join(f"{argument.type} {argument.name}" for argument in self.arguments)
         linkage = "" if self.exported else "internal "
         head = f"define {linkage}i64 @{self.name}({arguments}) nounwind {self._attribute} {{"
-        return "\n".join([head, *self._allocas, *self._lines, "ret i64 0", "}"])
+        tables = (
+            f"{name} = private constant [{len(words)} x i64] [{', '.join(f'i64 {_text(word)}' for word in words)}]"
+            for words, name in self._constants.items()
+        )
+        return "\n".join([*tables, head, *self._allocas, *self._lines, "ret i64 0", "}"])
 
     @property
     def null(self) -> Array:
@@ -154,6 +159,10 @@ class Code:
     def array(self, words: int) -> Array:
         name = f"%m{next(self._numbers)}"
         self._allocas.append(f"{name} = alloca [{words} x i64]" if words > 1 else f"{name} = alloca i64")
+        return Array(Reg(self, name, "ptr"))
+
+    def constants(self, words: Sequence[int]) -> Array:
+        name = self._constants.setdefault(tuple(words), f"@{self.name}.{len(self._constants)}")
         return Array(Reg(self, name, "ptr"))
 
     def cell(self, start: Int) -> Cell:
@@ -182,6 +191,9 @@ class Code:
     def is_set(self, address: int) -> Reg:
         """Whether another thread has written to the word at a fixed address."""
         return self.nonzero(Array(self.value(f"inttoptr i64 {address} to ptr", "ptr")).load(0, shared=True))
+
+    def lowest_bit(self, value: Reg) -> Reg:
+        return self.value(f"call i64 @llvm.cttz.i64(i64 {value.name}, i1 false)")
 
     def widen(self, flag: Reg) -> Reg:
         return self.value(f"zext i1 {flag.name} to i64")

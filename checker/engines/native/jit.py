@@ -9,7 +9,7 @@ from checker.engines.native.assembler import Code
 from checker.engines.native.memory import require_addresses
 from checker.engines.native.threads import interruptible
 
-_DECLARATIONS = "declare void @llvm.prefetch.p0(ptr, i32, i32, i32)"
+_DECLARATIONS = "declare void @llvm.prefetch.p0(ptr, i32, i32, i32)\ndeclare i64 @llvm.cttz.i64(i64, i1)"
 # A generous estimate of the memory that LLVM takes for each character of its input.
 _BYTES_PER_CHARACTER = 100
 

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 
 from checker.engines.native import steps, table
-from checker.engines.native.assembler import Code
+from checker.engines.native.assembler import ONES, Code
 from checker.engines.native.jit import Library
 from checker.engines.native.layout import Layout
 from checker.engines.native.locality import combinations
@@ -25,6 +25,9 @@ Packed = tuple[int, ...]
 
 class Program:
     """Starts unoptimised, because most searches end before an optimiser would."""
+
+    # Whether a stored state can be several steps from its parent.
+    skips_states = False
 
     def __init__(self, model: Model, sorts: Sequence[Domain]) -> None:
         self.model, self.layout, self.slots = model, Layout(model), steps.Slots(model)
@@ -91,12 +94,29 @@ class Program:
 
     def moves_to(self, state: Record, key: Packed, reduced: bool) -> list[int]:
         """The numbers of the moves that native code takes from a state to one that is stored as `key`."""
+        found = self.successors(self.layout.encode(cells_of(self.model, state)))
+        return sorted(move for move, successor in found.items() if self._stored(successor, reduced) == key)
+
+    def keys_between(self, source: Packed, target: Packed, reduced: bool) -> list[Packed]:
+        """What would be stored for the states that the search passes from a stored state to its child."""
+        return []
+
+    def successors(self, state: Packed) -> dict[int, Packed]:
+        """By the number of the move, and just as the step leaves them."""
+        return self._probe(state)[0]
+
+    def events(self, state: Packed) -> set[int]:
+        """The slots of the report that the state marks."""
+        return self._probe(state)[1]
+
+    def _probe(self, state: Packed) -> tuple[dict[int, Packed], set[int]]:
         words = self.layout.words
-        source, report = array("Q", self.layout.encode(cells_of(self.model, state))), array("Q", [0] * self.slots.count)
+        source, report = array("Q", state), array("Q", [0] + [ONES] * (self.slots.count - 1))
         out = Buffer((sum(map(combinations, self.model.actions.values())) + 1) * (words + steps.EXTRA_WORDS))
         found = self._quick["probe"](source.buffer_info()[0], out.address, report.buffer_info()[0])
         records = (out.items[n * (words + steps.EXTRA_WORDS) :] for n in range(found))
-        return sorted(record[words] >> 32 for record in records if self._stored(tuple(record[:words]), reduced) == key)
+        marked = {slot for slot, first in enumerate(report) if slot and first != ONES}
+        return {record[words] >> 32: tuple(record[:words]) for record in records}, marked
 
     def _stored(self, state: Packed, reduced: bool) -> Packed:
         self._scratch.items[:] = array("Q", state)

@@ -39,6 +39,7 @@ class Cut(Enum):
     MEMORY = "the memory limit was reached"
     INTERRUPT = "the run was interrupted"
     TIME = "the time limit was reached"
+    FIRST = "the search stopped at the first violation"
     SAMPLE = "only a sample of the states was searched"
 
 
@@ -54,6 +55,8 @@ class Limits:
     workers: int
     memory: int
     deadline: float | None = None
+    # The search ends with the level in which one of these is found false.
+    stop_at: Sequence[Property] = ()
 
 
 class _Chunk(NamedTuple):
@@ -80,6 +83,7 @@ class Search:
         self.transitions = 0
         self.seconds = 0.0
         self.complete = False
+        self.optimizes = True
         self.cut: Cut | None = None
         # Every trace of at most this many steps has been checked.
         self.covered_depth = -1
@@ -137,7 +141,7 @@ class Search:
             depth = self.covered_depth + 1
             first, last = [0, *self.states_by_depth][-2:]
             expands = depth != self._limits.depth
-            if expands and last * self._moves > self._moves_before_optimizing:
+            if expands and self.optimizes and last * self._moves > self._moves_before_optimizing:
                 self.program.start_optimizing()
             for chunk in self._chunks(pool, first, last, expands):
                 self._record(chunk.report, expands)
@@ -154,6 +158,8 @@ class Search:
                 self.complete = expands
                 return None
             self.states_by_depth.append(visited.count)
+            if any(self.first(checked) is not None for checked in self._limits.stop_at):
+                return Cut.FIRST
         return Cut.SAMPLE
 
     @cached_property

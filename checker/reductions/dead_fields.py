@@ -1,0 +1,112 @@
+"""Fields that are dead while another, their *control*, has certain values: nothing reads them before they are written.
+
+A field is dead for a set of values if no routine reads it unwritten while the control began with one of them, and every
+step that takes the control out of the set writes the field.
+"""
+
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+from checker.ir.nodes import Halt, Let, Load, Model, Statement, Storage, Store, Var
+from checker.reductions.paths import Content, Facts, Index, Paths, Values, every_value, is_small
+
+
+class DeadField(NamedTuple):
+    """The control's indexes are the first of the field's."""
+
+    var: Var
+    control: Var
+    values: Values
+
+
+class _Move(NamedTuple):
+    """A write of a possible control."""
+
+    cell: Content
+    old: Values
+    new: Values
+
+
+class _Uses(Paths):
+    def __init__(self, model: Model, needed: set[object]) -> None:
+        super().__init__()
+        self._needed = needed
+        queues = {var for var in model.variables if any(isinstance(dim, int) for dim in var.dims)}
+        self.fields = [var for var in model.variables if var in needed and var not in queues]
+        self._fields = frozenset[object](self.fields)
+        # For each field that is read: by control, the values with which it never is.
+        self.unread: dict[Var, dict[Var, Values]] = {}
+        # By control: each move, with the fields that are not sure to be written beside it.
+        self.moves: dict[Var, list[tuple[_Move, frozenset[object]]]] = defaultdict(list)
+
+    def visit(self, statement: Statement, facts: Facts) -> None:
+        match statement:
+            case Let(temp, Load(var, at, before)) if temp in self._needed and var in self._fields:
+                if (var, self.index(at)) not in facts.written:
+                    self._read(var, self.index(at), before, facts)
+            case Store(var) if var in self._fields:
+                self._write(statement, facts)
+
+    def _read(self, var: Var, at: Index, before: bool, facts: Facts) -> None:
+        ruled_out = {
+            known.var: every_value(known.var) - values
+            for known, values in facts.values.items()
+            if known == Content(known.var, at[: len(known.at)], before)
+            and known.var in self._fields
+            and known.var.dims == var.dims[: len(known.at)]
+        }
+        earlier = self.unread.get(var, ruled_out)
+        self.unread[var] = {
+            control: earlier[control] & ruled_out[control] for control in earlier if control in ruled_out
+        }
+
+    def _write(self, store: Store, facts: Facts) -> None:
+        at = self.index(store.at)
+        for move, unwritten in facts.marks.items():
+            if isinstance(move, _Move) and move.cell.at == at:
+                facts.marks[move] = unwritten - {store.var}
+        if is_small(store.var):
+            cell, value = Content(store.var, at, False), self.value(store.value)
+            move = _Move(cell, facts.of(cell), every_value(store.var) if value is None else frozenset([value]))
+            facts.marks[move] = self._fields - {var for var, index in facts.written if index == at}
+
+    def end(self, facts: Facts, why: Halt | None) -> None:
+        if why is None:
+            self.end_turn(facts, Facts())
+
+    def end_turn(self, facts: Facts, start: Facts) -> None:
+        for move, unwritten in facts.marks.items():
+            if isinstance(move, _Move) and start.marks.get(move) != unwritten:
+                self.moves[move.cell.var].append((move._replace(old=move.old & facts.of(move.cell)), unwritten))
+
+
+def dead_fields(model: Model, needed: set[object], fixed: set[Var]) -> list[DeadField]:
+    """No control is itself cleared. The `fixed` variables are neither cleared nor controls."""
+    uses = _Uses(model, needed - fixed)
+    for routine in (*model.actions.values(), *(check.routine for check in model.checks)):
+        uses.run(routine.body)
+    rules = [
+        DeadField(var, control, values)
+        for var in uses.fields
+        for control in uses.fields
+        if control is not var
+        and control.storage is Storage.STATE
+        and (values := _closed(uses, var, control, uses.unread.get(var, {}).get(control, frozenset())))
+    ]
+    worth = Counter(rule.control for rule in rules)
+    chosen: list[DeadField] = []
+    for rule in sorted(rules, key=lambda rule: -worth[rule.control]):
+        if not any(known.var is rule.control or known.control is rule.var for known in chosen):
+            chosen.append(rule)
+    return chosen
+
+
+def _closed(uses: _Uses, var: Var, control: Var, values: Values) -> Values:
+    """Without the values from which a step may leave the set and keep the field."""
+    while values:
+        keeping = (move for move, unwritten in uses.moves[control] if var in unwritten or var.dims != control.dims)
+        lost = {value for move in keeping if not move.new <= values for value in move.old & values}
+        if not lost:
+            break
+        values -= lost
+    return values

@@ -1,0 +1,118 @@
+"""`--reduce`: chooses the reductions for a run, says what they are, and audits the clearing of fields."""
+
+import random
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from checker.engines.native.lone_steps import DISABLED, LONE
+from checker.engines.native.program import Packed
+from checker.engines.native.reducing import ReducingProgram, Reductions
+from checker.engines.native.search import Cut, Limits, Search
+from checker.ir.cells import cells_of
+from checker.ir.nodes import Model, Var
+from checker.language.definition import Action, Kind
+from checker.language.errors import InternalError
+from checker.language.shapes import Domain
+from checker.language.system import System
+from checker.reductions.dead_fields import dead_fields
+from checker.reductions.footprints import Footprints, families, queue_lengths
+from checker.reductions.relevance import relevant, unused_fields
+from checker.results.verdicts import PARTIAL_ORDER
+
+MOST_PARTIES = 512
+# A short search shows which actions are worth trying as lone moves: a try that fails costs about as much as a state.
+_PILOT_STATES, _PILOT_TRIES, _LEAST_SHARE = 20_000, 60_000, 0.05
+_AUDITED_STEPS, _WALK = 300, 60
+_NAMES_SHOWN = 6
+
+
+class Plan:
+    def __init__(self, system: System, model: Model, sorts: Sequence[Domain], limits: Limits) -> None:
+        needed = relevant(model)
+        reductions = Reductions(unused_fields(model, needed), dead_fields(model, needed, set(queue_lengths(model))))
+        self._obstacle = _obstacle(system, model, limits)
+        if not self._obstacle:
+            pilot = ReducingProgram(model, sorts, replace(reductions, footprints=Footprints(model)))
+            if hurried := _often_lone(system, pilot, limits):
+                reductions = replace(pilot.reductions, hurried=hurried)
+        self.program = ReducingProgram(model, sorts, reductions)
+
+    @property
+    def names(self) -> list[str]:
+        """Of those that apply to this model."""
+        made = self.program.reductions
+        found = {PARTIAL_ORDER: made.hurried, "dead-fields": made.dead, "unused-fields": made.unused}
+        return [name for name, parts in found.items() if parts]
+
+    def notes(self) -> Iterator[str]:
+        made = self.program.reductions
+        if made.hurried:
+            actions = _some(action.name for action in made.hurried)
+            yield f"The partial order takes these steps at once where nothing can interfere: {actions}."
+        else:
+            yield f"No partial order: {self._obstacle or 'in a sample of the states, hardly any step is independent'}."
+        yield (
+            f"Cleared while dead: {_fields(rule.var for rule in made.dead)}." if made.dead else "No field is ever dead."
+        )
+        if made.unused:
+            yield f"Dropped, since no guard or selected property depends on them: {_fields(made.unused)}."
+        else:
+            yield "No field is dropped: a guard or a selected property depends on each."
+
+
+def _obstacle(system: System, model: Model, limits: Limits) -> str:
+    if limits.depth is not None:
+        return "it would search beyond --depth"
+    if whole := [known.name for known in system.properties if known.kind.needs_graph]:
+        named = [name for name in whole if name not in system.spec.probes] or ["the warnings about locks"]
+        return f"progress and deadlock need every order ({_some(named)}). Select the other properties to get it"
+    if len(system.moves) > MOST_PARTIES or sum(family.count for family in families(model)) > MOST_PARTIES:
+        return f"there are more than {MOST_PARTIES} moves and properties, with their arguments"
+    return ""
+
+
+def _often_lone(system: System, pilot: ReducingProgram, limits: Limits) -> list[Action]:
+    # To hurry the environment would skip a state at rest.
+    keeps_rest = any(known.kind is Kind.AT_REST for known in system.properties)
+    moves = {n: move.action for n, move in enumerate(system.moves) if move.action.internal or not keeps_rest}
+    search = Search(pilot, system.starts, len(system.moves), limits)
+    search.optimizes = False
+    search.run(lambda progress: None, _PILOT_STATES)
+    if search.cut is Cut.INTERRUPT:
+        raise KeyboardInterrupt
+    count, enabled, lone = search.visited.count, Counter[Action](), Counter[Action]()
+    for number in random.Random(0).sample(range(count), min(count, _PILOT_TRIES // max(len(moves), 1))):
+        state = search.visited.state(number)
+        for move, action in moves.items():
+            outcome = pilot.lone(state, move)
+            enabled[action] += outcome != DISABLED
+            lone[action] += outcome == LONE
+    return [action for action in system.actions if lone[action] > _LEAST_SHARE * enabled[action]]
+
+
+def audit_clearing(system: System, program: ReducingProgram) -> None:
+    """Along seeded walks, a real state and the cleared one must enable the same moves, to the same cleared states."""
+
+    def behaviour(state: Packed) -> dict[int, Packed]:
+        return {move: program.cleared(successor) for move, successor in program.successors(state).items()}
+
+    chance = random.Random(0)
+    state: Packed = ()
+    for step in range(_AUDITED_STEPS):
+        if step % _WALK == 0:
+            state = program.layout.encode(cells_of(program.model, chance.choice(system.starts).state))
+        cleared = program.cleared(state)
+        if behaviour(state) != behaviour(cleared) or program.events(state) != program.events(cleared):
+            raise InternalError("the audit finds that --reduce clears a field that matters")
+        state = chance.choice([*program.successors(state).values()] or [state])
+
+
+def _fields(variables: Iterable[Var]) -> str:
+    return _some(var.name for var in variables)
+
+
+def _some(names: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(names))
+    more = f" and {len(distinct) - _NAMES_SHOWN} more" if len(distinct) > _NAMES_SHOWN else ""
+    return ", ".join(distinct[:_NAMES_SHOWN]) + more
