@@ -17,8 +17,10 @@ from pathlib import Path
 # The code of this clone is what is tested, even if another copy is installed.
 sys.path.insert(1, str(Path(__file__).resolve().parent.parent))
 
+from random_models import pipelines
 from random_models.edges import EDGES
 from random_models.families import sample
+from reduced_search import compare_reductions
 from reference_search import Difference, compare_native, compare_z3, has_hard_tie, search
 
 from checker import ModelError, Queue
@@ -47,6 +49,9 @@ FEATURES = {
     "bound": "left a bound",
     "raises": "raised an error",
 }
+REDUCTIONS = {name: f"had fewer states with {name} alone" for name in ("unused fields", "dead fields", "partial order")}
+# Of so many models, one is also searched with each reduction, and one is a pipeline that is written for that.
+REDUCED_EVERY = 4
 
 
 @dataclass
@@ -60,9 +65,25 @@ class Finding:
     features: list[str] = field(default_factory=list)
     states: int = 0
     z3_depth: int | None = None
+    # Of the pipeline, if the difference is there.
+    text: str = ""
 
 
 def examine(seed, index, folder):
+    finding = examine_sample(seed, index, folder)
+    if index % REDUCED_EVERY == 1 and not finding.difference:
+        text = pipelines.source(seed * 10**9 + index)
+        (path := folder / f"pipeline_{seed}_{index}.py").write_text(text, encoding="utf-8")
+        try:
+            finding.features += compare_reductions(*accept(path, may_refuse=False))
+        except Exception as error:
+            finding.difference = str(error) if isinstance(error, Difference) else traceback.format_exc(limit=-4).strip()
+            finding.text = text
+        path.unlink()
+    return finding
+
+
+def examine_sample(seed, index, folder):
     text, edge, effort = sample(seed, index)
     finding, path = Finding(index, edge=edge), folder / f"model_{seed}_{index}.py"
     path.write_text(text, encoding="utf-8")
@@ -104,6 +125,8 @@ def compare(system, model, effort, finding):
     compare_native(system, model, expected, classes)
     representatives = sorts if finding.index % 2 else []
     finding.z3_depth = compare_z3(system, model, expected, representatives, Z3_DEPTH, Z3_EFFORT)
+    if finding.index % REDUCED_EVERY == 3:
+        finding.features += compare_reductions(system, model)
 
 
 def features_of(model, expected, sorts, classes):
@@ -190,7 +213,7 @@ class Tally:
 
     def lines(self):
         yield f"{self.agreed.total()} models agreed, on {self.states} states. Of them:"
-        yield from (f"{self.features[name]:8} {words}" for name, words in FEATURES.items())
+        yield from (f"{self.features[name]:8} {words}" for name, words in (FEATURES | REDUCTIONS).items())
         for depth, count in sorted(self.z3_depths.items()):
             yield f"{count:8} " + (f"were checked by z3 to depth {depth}" if depth >= 0 else "were too much for z3")
         yield f"{self.refused.total()} models were refused at one of their lines. By edge construct:"
@@ -201,7 +224,7 @@ class Tally:
 def describe(seed, finding):
     command = shlex.join(["python", sys.argv[0], "--seed", str(seed), "--first", str(finding.index), "--models", "1"])
     head = f"Difference in model {finding.index} of seed {seed}: {finding.difference}"
-    return f"{head}\nRepeat it with: {command}\n\n{sample(seed, finding.index).text}"
+    return f"{head}\nRepeat it with: {command}\n\n{finding.text or sample(seed, finding.index).text}"
 
 
 def positive(word):

@@ -29,9 +29,7 @@ _NAMES_SHOWN = 6
 
 class Plan:
     def __init__(self, system: System, model: Model, sorts: Sequence[Domain], limits: Limits) -> None:
-        needed = relevant(model)
-        reductions = Reductions(unused_fields(model, needed), dead_fields(model, needed, set(queue_lengths(model))))
-        self._obstacle = _obstacle(system, model, limits)
+        reductions, self._obstacle = clearing(model), obstacle(system, model, limits)
         if not self._obstacle:
             pilot = ReducingProgram(model, sorts, replace(reductions, footprints=Footprints(model)))
             if hurried := _often_lone(system, pilot, limits):
@@ -61,7 +59,13 @@ class Plan:
             yield "No field is dropped: a guard or a selected property depends on each."
 
 
-def _obstacle(system: System, model: Model, limits: Limits) -> str:
+def clearing(model: Model) -> Reductions:
+    needed = relevant(model)
+    return Reductions(unused_fields(model, needed), dead_fields(model, needed, set(queue_lengths(model))))
+
+
+def obstacle(system: System, model: Model, limits: Limits) -> str:
+    """What rules the partial order out, if anything does."""
     if limits.depth is not None:
         return "it would search beyond --depth"
     if whole := [known.name for known in system.properties if known.kind.needs_graph]:
@@ -72,10 +76,15 @@ def _obstacle(system: System, model: Model, limits: Limits) -> str:
     return ""
 
 
-def _often_lone(system: System, pilot: ReducingProgram, limits: Limits) -> list[Action]:
-    # To hurry the environment would skip a state at rest.
+def may_be_hurried(system: System) -> list[Action]:
+    """To hurry the environment could skip a state at rest."""
     keeps_rest = any(known.kind is Kind.AT_REST for known in system.properties)
-    moves = {n: move.action for n, move in enumerate(system.moves) if move.action.internal or not keeps_rest}
+    return [action for action in system.actions if action.internal or not keeps_rest]
+
+
+def _often_lone(system: System, pilot: ReducingProgram, limits: Limits) -> list[Action]:
+    allowed = set(may_be_hurried(system))
+    moves = {number: move.action for number, move in enumerate(system.moves) if move.action in allowed}
     search = Search(pilot, system.starts, len(system.moves), limits)
     search.optimizes = False
     search.run(lambda progress: None, _PILOT_STATES)

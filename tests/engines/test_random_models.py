@@ -75,7 +75,7 @@ def test_the_soak_reaches_every_feature(tmp_path, monkeypatch):
             finding = soak.examine(1, index, tmp_path)
             assert not finding.difference, soak.describe(1, finding)
             tally.add(finding)
-    assert set(tally.features) == set(soak.FEATURES)
+    assert set(tally.features) >= set(soak.FEATURES)
     assert min(tally.z3_depths) >= 1
 
 

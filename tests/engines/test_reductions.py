@@ -1,0 +1,189 @@
+"""`--reduce` and `--first`, as a user meets them, and the soak's hold on each reduction."""
+
+import pytest
+import soak
+from random_models import pipelines
+from reduced_search import compare_reductions
+
+from checker import verify
+from checker.engines.native import lone_steps
+from checker.reductions import dead_fields, footprints
+from checker.runs import reducing
+
+WORKERS = """
+from typing import Annotated
+
+from checker import Range, Record, Sort, Spec, require
+
+class Worker(Sort, size="workers"): ...
+
+class World(Record):
+    at: dict[Worker, Annotated[int, Range(0, 5)]]
+    read: dict[Worker, Annotated[int, Range(0, "workers")]]
+    total: Annotated[int, Range(0, "workers")]
+    blink: bool
+
+spec = Spec("workers", World, sizes={"workers": 3})
+
+@spec.action()
+def prepare(w: World, worker: Worker) -> None:
+    require(w.at[worker] < 3)
+    w.at[worker] += 1
+
+@spec.action()
+def load(w: World, worker: Worker) -> None:
+    require(w.at[worker] == 3)
+    w.read[worker], w.at[worker] = w.total, 4
+
+@spec.action()
+def store(w: World, worker: Worker) -> None:
+    require(w.at[worker] == 4)
+    w.total, w.at[worker] = w.read[worker] + 1, 5
+
+@spec.environment()
+def flicker(w: World) -> None:
+    w.blink = not w.blink
+
+@spec.at_rest("counted")
+def counted(w: World) -> bool:
+    return w.total == len(Worker)
+
+@spec.always("below-two")
+def below_two(w: World) -> bool:
+    return w.total < 2
+
+@spec.always("bounded")
+def bounded(w: World) -> bool:
+    return w.total <= len(Worker)
+"""
+SPINNING = """
+@spec.action()
+def spin(w: World) -> None:
+    w.blink = not w.blink
+
+@spec.eventually("all-counted")
+def all_counted(w: World) -> bool:
+    return w.total == len(Worker)
+"""
+
+
+@pytest.fixture
+def spec(tmp_path):
+    (file := tmp_path / "workers.py").write_text(WORKERS, encoding="utf-8")
+    return file
+
+
+def test_the_verdicts_stay_and_the_output_says_what_was_reduced(spec):
+    plain, reduced = verify(spec), verify(spec, reduce=True)
+    assert plain.verdicts == reduced.verdicts == {"counted": "violated", "below-two": "violated", "bounded": "holds"}
+    assert (plain.json["reductions"], reduced.json["reductions"]) == (
+        [],
+        ["partial-order", "dead-fields", "unused-fields"],
+    )
+    assert reduced.json["states"] * 5 < plain.json["states"]
+    assert "--reduce" not in plain.text
+    text = " ".join(reduced.text.split())
+    assert "may not be a shortest one" in text and "while dead: read." in text and "depends on them: blink." in text
+
+
+def test_a_trace_through_skipped_states_replays(cli, spec, tmp_path):
+    assert cli("--spec", spec, "--reduce", "--engine=explore", "--out", tmp_path).status == 1
+    replayed = cli("replay", tmp_path / "workers.counted.jsonl", "--spec", spec)
+    assert replayed.status == 1 and "counted" in replayed.out
+
+
+def test_a_loop_is_repeated_until_a_dropped_field_comes_back(spec):
+    spec.write_text(WORKERS + SPINNING, encoding="utf-8")
+    found = verify(spec, reduce=True, properties=["all-counted"], engine="explore")
+    assert found.verdicts == {"all-counted": "violated"} and "partial-order" not in found.json["reductions"]
+    assert [step["action"] for step in found.json["properties"][0]["trace"]].count("spin") == 2
+    assert any("progress and deadlock need every order" in note for note in found.json["notes"])
+
+
+def test_a_depth_keeps_its_meaning(spec):
+    found = verify(spec, reduce=True, depth=9, properties=["below-two"], engine="explore")
+    assert found.verdicts == {"below-two": "holds-to-depth"}
+
+
+def test_the_memory_limit_suggests_it(cli):
+    output = cli("--spec=cache", "--pods=6", "--nodes=3", "--max-memory=1M", "--engine=explore")
+    assert output.status == 3 and "Try --reduce" in output.out
+
+
+def test_first_stops_at_a_violation_and_claims_nothing_else(cli, spec):
+    output = cli("--spec", spec, "--spec=cache", "--first", "--format=json")
+    [run] = output.json["runs"]
+    verdicts = {found["name"]: found["verdict"] for found in run["properties"]}
+    assert (output.status, verdicts) == (
+        1,
+        {"counted": "inconclusive", "below-two": "violated", "bounded": "inconclusive"},
+    )
+    assert (run["complete"], run["covered_depth"], len(run["properties"][1]["trace"])) == (False, 10, 10)
+    assert [skipped["spec"] for skipped in output.json["skipped"]] == ["cache"]
+
+
+def test_first_goes_past_a_known_finding(cli):
+    output = cli("--spec=cache", "--revision=master", "--only-new", "--first", "--engine=explore", "--format=json")
+    assert output.status == 0 and output.json["runs"][0]["complete"] and output.json["runs"][0]["known"]
+
+
+@pytest.mark.parametrize("flag", ["--reduce", "--first"])
+def test_they_need_the_explorer(cli, flag):
+    output = cli(flag, "--simulate")
+    assert output.status == 2 and flag in output.err
+
+
+def compare(folder, seed):
+    (path := folder / f"pipeline_{seed}.py").write_text(pipelines.source(seed), encoding="utf-8")
+    return compare_reductions(*soak.accept(path, may_refuse=False))
+
+
+def test_each_reduction_agrees_on_random_pipelines(tmp_path):
+    assert {name for seed in range(12) for name in compare(tmp_path, seed)} == soak.REDUCTIONS.keys()
+
+
+def overlook_properties(monkeypatch):
+    real = footprints.families
+    monkeypatch.setattr(footprints, "families", lambda model: [family for family in real(model) if family.action])
+
+
+def overlook_queues(monkeypatch):
+    monkeypatch.setattr(lone_steps._Watching, "_read_queue", lambda *arguments: None)
+
+
+def hurry_the_environment(monkeypatch):
+    monkeypatch.setattr(reducing, "may_be_hurried", lambda system: system.actions)
+
+
+def overlook_steps_that_keep_a_field(monkeypatch):
+    monkeypatch.setattr(dead_fields, "_closed", lambda uses, var, control, values: values)
+
+
+def drop_a_field_that_matters(monkeypatch):
+    real = reducing.relevant
+    monkeypatch.setattr(reducing, "relevant", lambda model: real(model) - {model.variables[-1]})
+
+
+FAULTS = [
+    overlook_steps_that_keep_a_field,
+    overlook_properties,
+    overlook_queues,
+    hurry_the_environment,
+    drop_a_field_that_matters,
+]
+
+
+@pytest.mark.slow_after(1)
+@pytest.mark.parametrize("fault", FAULTS)
+def test_an_unsound_reduction_makes_the_soak_fail(tmp_path, monkeypatch, fault):
+    fault(monkeypatch)
+    differences = (soak.examine(0, index, tmp_path).difference for index in range(1, 2000, soak.REDUCED_EVERY))
+    assert any(differences)
+
+
+def test_the_audit_of_a_run_meets_a_field_that_is_wrongly_cleared(cli, spec, monkeypatch):
+    monkeypatch.setattr(
+        reducing, "unused_fields", lambda model, needed: [v for v in model.variables if v.name == "read"]
+    )
+    output = cli("--spec", spec, "--reduce", "--engine=explore", "--property=bounded")
+    assert output.status == 2 and "clears a field that matters" in output.err
