@@ -165,11 +165,11 @@ def drop_a_field_that_matters(monkeypatch):
 
 
 FAULTS = [
+    drop_a_field_that_matters,
     overlook_steps_that_keep_a_field,
     overlook_properties,
     overlook_queues,
     hurry_the_environment,
-    drop_a_field_that_matters,
 ]
 
 
