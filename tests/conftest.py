@@ -1,5 +1,7 @@
 import gc
 import json
+import os
+import tempfile
 from collections import Counter
 from typing import NamedTuple
 
@@ -9,6 +11,14 @@ from checker.cli.main import main
 
 # As the command sets it: lowering makes many objects and few cycles.
 gc.set_threshold(100_000, 20, 20)
+
+
+def pytest_configure(config):
+    """The tests share a cache of compiled code, which starts empty and is not the user's."""
+    if not hasattr(config, "workerinput"):
+        folder = tempfile.TemporaryDirectory()
+        config.add_cleanup(folder.cleanup)
+        os.environ["SHIMCHECK_CACHE"] = folder.name
 
 
 class Output(NamedTuple):

@@ -4,6 +4,7 @@ import argparse
 import faulthandler
 import gc
 import multiprocessing
+import os
 import re
 import shlex
 import sys
@@ -158,6 +159,7 @@ def holds_items(value):
 
 def work(seed, indexes, folder, pipe):
     faulthandler.enable()
+    os.environ["SHIMCHECK_CACHE"] = "off"
     # Once glibc has freed a block this large it keeps smaller ones, which makes each z3 context four times cheaper.
     bytes(30 << 20)
     for index in indexes:

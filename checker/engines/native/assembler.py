@@ -12,6 +12,8 @@ from contextlib import contextmanager
 WORD = 64
 ONES = (1 << WORD) - 1
 UNROLL = 8
+# A word of each library, by which another thread tells its functions to give up.
+STOP_FLAG = "stop_flag"
 
 
 def _operator(opcode: str, neutral: int, swap: bool = False) -> Callable[["Reg", "Int"], "Reg"]:
@@ -188,9 +190,8 @@ class Code:
             difference |= one ^ other
         return self.nonzero(difference)
 
-    def is_set(self, address: int) -> Reg:
-        """Whether another thread has written to the word at a fixed address."""
-        return self.nonzero(Array(self.value(f"inttoptr i64 {address} to ptr", "ptr")).load(0, shared=True))
+    def is_stopped(self) -> Reg:
+        return self.nonzero(Array(Reg(self, f"@{STOP_FLAG}", "ptr")).load(0, shared=True))
 
     def lowest_bit(self, value: Reg) -> Reg:
         return self.value(f"call i64 @llvm.cttz.i64(i64 {value.name}, i1 false)")

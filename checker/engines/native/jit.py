@@ -1,35 +1,47 @@
-"""Compiles LLVM IR in this process. The only module that imports llvmlite."""
+"""Compiles LLVM IR in this process, or loads what an earlier one compiled. The only module that imports llvmlite."""
 
 import ctypes
+import hashlib
 from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
 
+import llvmlite
 from llvmlite import binding as llvm
 
-from checker.engines.native.assembler import Code
+from checker.engines.native import code_cache
+from checker.engines.native.assembler import STOP_FLAG, Code
 from checker.engines.native.memory import require_addresses
 from checker.engines.native.threads import interruptible
 
-_DECLARATIONS = "declare void @llvm.prefetch.p0(ptr, i32, i32, i32)\ndeclare i64 @llvm.cttz.i64(i64, i1)"
+_DECLARATIONS = f"""declare void @llvm.prefetch.p0(ptr, i32, i32, i32)
+declare i64 @llvm.cttz.i64(i64, i1)
+@{STOP_FLAG} = global i64 0"""
 # A generous estimate of the memory that LLVM takes for each character of its input.
 _BYTES_PER_CHARACTER = 100
 
 
-class Library:
-    """Callable versions of the exported functions. Calls release the GIL."""
-
-    @interruptible
-    def __init__(self, functions: Sequence[Code], optimize: bool) -> None:
-        text = "\n".join([_DECLARATIONS, *map(str, functions)])
-        require_addresses(len(text) * _BYTES_PER_CHARACTER)
+class Source:
+    def __init__(self, functions: Sequence[Code]) -> None:
+        self.text = "\n".join([_DECLARATIONS, *map(str, functions)])
+        self.exported = {code.name: len(code.signature) for code in functions if code.exported}
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
-        machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
-            cpu=llvm.get_host_cpu_name(),
-            features=llvm.get_host_cpu_features().flatten(),
-            opt=2 if optimize else 0,
-            jit=True,
-        )
-        module = llvm.parse_assembly(text)
+        self._target = llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+        # All that the machine code depends on. This file stands for the options of the compiler.
+        inputs = repr((llvmlite.__version__, llvm.llvm_version_info, self._target)) + self.text
+        self._digest = hashlib.sha256(Path(__file__).read_bytes() + inputs.encode()).hexdigest()
+
+    def key(self, optimize: bool) -> str:
+        return f"{self._digest}-O{2 * optimize}"
+
+    def machine(self, optimize: bool) -> Any:
+        triple, cpu, features = self._target
+        return llvm.Target.from_triple(triple).create_target_machine(cpu, features, opt=2 * optimize, jit=True)
+
+    def compiled(self, optimize: bool) -> bytes:
+        require_addresses(len(self.text) * _BYTES_PER_CHARACTER)
+        machine, module = self.machine(optimize), llvm.parse_assembly(self.text)
         module.triple, module.data_layout = machine.triple, str(machine.target_data)
         if optimize:
             tuning = llvm.create_pipeline_tuning_options(speed_level=2)
@@ -37,15 +49,33 @@ class Library:
             tuning.loop_vectorization = True
             passes = llvm.create_pass_builder(machine, tuning)
             passes.getModulePassManager().run(module, passes)
-        self._engine = llvm.create_mcjit_compiler(module, machine)
+        code: bytes = machine.emit_object(module)
+        code_cache.store(self.key(optimize), code)
+        return code
+
+
+class Library:
+    """Callable versions of the exported functions. Calls release the GIL."""
+
+    @interruptible
+    def __init__(self, functions: Sequence[Code] | Source, optimize: bool, code: bytes | None = None) -> None:
+        source = functions if isinstance(functions, Source) else Source(functions)
+        code = code or code_cache.load(source.key(optimize)) or source.compiled(optimize)
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), source.machine(False))
+        self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         self._engine.finalize_object()
         self._functions = {
-            code.name: ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * len(code.signature))(
-                self._engine.get_function_address(code.name)
+            name: ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * arguments)(
+                self._engine.get_function_address(name)
             )
-            for code in functions
-            if code.exported
+            for name, arguments in source.exported.items()
         }
+        self.stop = ctypes.c_int64.from_address(self._engine.get_global_value_address(STOP_FLAG))
 
     def __getitem__(self, name: str) -> Callable[..., int]:
         return self._functions[name]
+
+
+def optimized_earlier(source: Source) -> Library | None:
+    code = code_cache.load(source.key(optimize=True))
+    return Library(source, True, code) if code else None

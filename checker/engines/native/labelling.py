@@ -21,11 +21,11 @@ from checker.language.shapes import Domain
 _BEST_LENGTH, _COMMON_LEVEL, _HEAD = range(3)
 
 
-def labelling_functions(layout: Layout, first: Mapping[Domain, int], rename: Code, stop: int) -> list[Code]:
-    """The last is label(state, keys, best). It gives up once the word at the address `stop` is set."""
+def labelling_functions(layout: Layout, first: Mapping[Domain, int], rename: Code) -> list[Code]:
+    """The last is label(state, keys, best). It gives up once the stop flag is set."""
     members = sum(map(len, first))
     refine, join = refine_function(layout, first), _join_function(members)
-    visit = _Visit(layout, first, rename, refine, join, stop).code
+    visit = _Visit(layout, first, rename, refine, join).code
     code = Code("label", "ppp")
     shared, orbits = code.array(_HEAD + 2 * members + 1), _separate_orbits(code, members)
     shared[_BEST_LENGTH] = shared[_COMMON_LEVEL] = 0
@@ -36,15 +36,13 @@ def labelling_functions(layout: Layout, first: Mapping[Domain, int], rename: Cod
 class _Visit:
     """visit(state, keys, best, shared, the parent's orbits, level): nodes below the level returned are to be left."""
 
-    def __init__(
-        self, layout: Layout, first: Mapping[Domain, int], rename: Code, refine: Code, join: Code, stop: int
-    ) -> None:
+    def __init__(self, layout: Layout, first: Mapping[Domain, int], rename: Code, refine: Code, join: Code) -> None:
         code = self.code = Code("visit", "pppppi")
         self._first, self._members, self._rename, self._join = first, sum(map(len, first)), rename, join
         self._state, self._keys, self._best, self._shared, self._parent_orbits = map(Array, code.arguments[:5])
         level = self._level = code.arguments[5]
         shared, best_path = self._shared, self._shared.at(_HEAD + self._members)
-        with code.when(code.is_set(stop)):
+        with code.when(code.is_stopped()):
             code.give(-1)
         refined = code.call(refine, self._state, self._keys)
         with code.when(code.below(level, shared[_BEST_LENGTH])):

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 
 from checker.engines.native import steps, table
 from checker.engines.native.assembler import ONES, Code
-from checker.engines.native.jit import Library
+from checker.engines.native.jit import Library, Source, optimized_earlier
 from checker.engines.native.layout import Layout
 from checker.engines.native.locality import combinations
 from checker.engines.native.memory import Buffer
@@ -35,14 +35,13 @@ class Program:
         words = self.layout.words
         expand = steps.expand_function(model, self.layout, self.slots)
         *helpers, searched = self._successor_functions(expand)
-        self._stop = Buffer(1)
-        canonical = canonical_functions(model, self.layout, sorts, self._stop.address) if sorts else None
+        canonical = canonical_functions(model, self.layout, sorts) if sorts else None
         self.has_quick_keys = canonical is None or canonical.is_quick
         self._functions = [
             *helpers,
             searched,
             *([*canonical.helpers, canonical.exact, canonical.presort] if canonical else []),
-            table.scan_function(words, searched, canonical, self._stop.address),
+            table.scan_function(words, searched, canonical),
             table.insert_function(words),
             table.refill_function(words),
             probe_function(expand),
@@ -50,8 +49,12 @@ class Program:
         if steps.fact_columns(model):
             self._functions += [table.steps_function(words, searched), steps.facts_function(model, self.layout)]
         self._quick = Library([*self._functions, steps.initial_function(model, self.layout)], optimize=False)
-        self.library = self._quick
+        self._source = Source(self._functions)
+        self.library = optimized_earlier(self._source) or self._quick
         self.optimizing: Future[None] | None = None
+        if self.library is not self._quick:
+            self.optimizing = Future()
+            self.optimizing.set_result(None)
         self._scratch = Buffer(words)
 
     def _successor_functions(self, expand: Code) -> list[Code]:
@@ -68,16 +71,17 @@ class Program:
 
     def _optimize(self) -> None:
         with suppress(MemoryError):  # the search may still fit
-            self.library = Library(self._functions, optimize=True)
+            self.library = Library(self._source, optimize=True)
 
     @contextmanager
     def stopping(self) -> Iterator[None]:
         """Meanwhile every `scan` gives up at once, and its results mean nothing."""
+        quick, current = self._quick.stop, self.library.stop
         try:
-            self._stop.items[0] = 1
+            quick.value = current.value = 1
             yield
         finally:
-            self._stop.items[0] = 0
+            quick.value = current.value = 0
 
     def initial(self, expected: Sequence[Record], reduced: bool) -> list[Packed]:
         """What the search stores for each initial state, once native code has built the same ones."""

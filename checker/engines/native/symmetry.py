@@ -39,9 +39,9 @@ class Canonical(NamedTuple):
     is_quick: bool
 
 
-def canonical_functions(model: Model, layout: Layout, sorts: Sequence[Domain], stop: int) -> Canonical:
-    """Once the word at the address `stop` is set, `exact` may give up and leave any renaming."""
-    return _Symmetry(model, layout, sorts).functions(stop)
+def canonical_functions(model: Model, layout: Layout, sorts: Sequence[Domain]) -> Canonical:
+    """Once the stop flag is set, `exact` may give up and leave any renaming."""
+    return _Symmetry(model, layout, sorts).functions()
 
 
 class _Symmetry:
@@ -54,10 +54,10 @@ class _Symmetry:
         self._weights: dict[object, int] = {}
         self._random = random.Random(0)
 
-    def functions(self, stop: int) -> Canonical:
+    def functions(self) -> Canonical:
         rename, advance = self._rename_function(), _next_order_function()
         is_small = math.prod(math.factorial(len(sort)) for sort in self._first) <= _FEW_ORDERS
-        labelling = [] if is_small else labelling_functions(self._layout, self._first, rename, stop)
+        labelling = [] if is_small else labelling_functions(self._layout, self._first, rename)
         ties = self._ties_function(rename, advance, labelling[-1] if labelling else None)
         code = Code("canonical", "p", exported=True)
         target, words = Array(code.arguments[0]), self._layout.words

@@ -65,12 +65,12 @@ class Table:
         self._entries.store(slot, self._tag(hashed) | number + 1, shared=True)
 
 
-def scan_function(words: int, expand: Code, canonical: Canonical | None, stop: int) -> Code:
+def scan_function(words: int, expand: Code, canonical: Canonical | None) -> Code:
     """scan(table..., first, last, candidates, recent, report, keep, reduce): how many successors may be new.
 
     `recent` is the worker's own cache of successors. Neighbouring states share many, and a hit there
     saves the canonical form and two cache misses. The worker's memo for `expand` follows it.
-    Without `keep` the states are only checked. Once the word at the address `stop` is set, it gives up
+    Without `keep` the states are only checked. Once the stop flag is set, it gives up
     and its results mean nothing.
     """
     code = Code("scan", Table.SIGNATURE + "iipppii", exported=True)
@@ -86,7 +86,7 @@ def scan_function(words: int, expand: Code, canonical: Canonical | None, stop: i
         start = kept.value
         found = code.cell(start)
         with code.forever() as full:
-            code.jump_if(code.is_set(stop), done)
+            code.jump_if(code.is_stopped(), done)
             found.value += code.call(
                 expand,
                 table.state(number.value),
