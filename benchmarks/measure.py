@@ -5,12 +5,14 @@ import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
+OURS = Path(sys.executable).with_name("check")
 
 
 class Measurement(NamedTuple):
@@ -37,9 +39,11 @@ def measure(command: Sequence[str], folder: Path = ROOT) -> Measurement:
     )
 
 
-def check(flags: str, repeats: int = 1) -> Measurement:
-    """The median of some runs of the `check` that is installed beside this Python."""
-    runs = [measure([str(Path(sys.executable).with_name("check")), *flags.split()]) for _ in range(repeats)]
+def check(flags: str, repeats: int = 1, program: Path = OURS, cached: bool = True) -> Measurement:
+    """The median of some runs. If `cached`, each is a second run: it finds the code that an earlier one has compiled."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["SHIMCHECK_CACHE"] = folder if cached else "off"
+        runs = [measure([str(program), *flags.split()]) for _ in range(repeats + cached)][cached:]
     if failed := [run.status for run in runs if run.status not in (0, 1)]:
         sys.exit(f"`check {flags}` ended with status {failed[0]}")
     median = statistics.median_low(run.seconds for run in runs)

@@ -69,10 +69,12 @@ def spin(
     actions: str,
     build: Sequence[str] = (),
     run: Sequence[str] = ("-m5000000", "-w24"),
+    reduces: bool = False,
 ) -> PeerResult:
     """The default `run` flags are sized for the cache at 4 pods and 3 nodes."""
     defines = "".join(f"#define {name} {number}\n" for name, number in sizes.items())
-    flags = ["-O2", "-march=native", "-w", "-DSAFETY", "-DNOREDUCE", "-DNOFAIR", "-DNOBOUNDCHECK", "-DMEMLIM=16000"]
+    flags = ["-O2", "-march=native", "-w", "-DSAFETY", "-DNOFAIR", "-DNOBOUNDCHECK", "-DMEMLIM=16000"]
+    flags += ["-DNOREDUCE"] * (not reduces)
     return _run(
         {model: defines + (MODELS / model).read_text(), "actions.pml": actions},
         [["spin", "-a", model], ["gcc", *flags, *build, "-o", "verifier", "pan.c"]],

@@ -8,9 +8,10 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator
 from importlib.metadata import entry_points
+from pathlib import Path
 
 import peers
-from measure import Measurement, check
+from measure import OURS, Measurement, check
 from peers import PeerResult
 
 from checker.go import GoSpec
@@ -18,6 +19,13 @@ from checker.go import GoSpec
 Row = tuple[str, str]
 EXPLORE = "--engine explore --format json"
 CACHE = f"--spec cache --revision master --with YUNIKORN-3355 {EXPLORE}"
+_SAFETY = "no-phantom-allocation one-allocation-per-pod bound-task-is-bound terminated-is-final"
+_AT_REST = (
+    "nodes-agree cache-matches-cluster allocation-is-real bound-pod-is-allocated no-leaked-allocation no-leaked-task "
+    "no-leaked-application no-leftover-assumption no-deadlock"
+)
+SHIM = f"--spec shim --revision fixed --pods 2 --size queue=10 {EXPLORE}"
+SHIM += "".join(f" --property {name}" for name in f"{_SAFETY} {_AT_REST}".split())
 
 
 def _cost(ours: Measurement) -> str:
@@ -76,6 +84,38 @@ def two_phase_commit() -> Iterator[Row]:
     yield "... against Spin, tuned", _ratio(ours, peers.spin(*model, *peers.SPIN_TUNED))
 
 
+def queues() -> Iterator[Row]:
+    flags = "--size last_producer=4 --size items=7 --size stages=3"
+    ours = check(f"--spec benchmarks/pipeline.py {flags} --reduce {EXPLORE}", 3)
+    sizes = {"PRODUCERS": 5, "ITEMS": 7, "STAGES": 3, "ROOM": 2}
+    yield "A pipeline of queues, `--reduce`", _cost(ours)
+    spin = peers.spin("pipeline.pml", sizes, "", run=["-m10000", "-w25"], reduces=True)
+    yield "... against Spin with its partial-order reduction", _ratio(ours, spin, exact=False)
+
+
+def transitions() -> Iterator[Row]:
+    searches = {
+        "`cache` 4×3, no symmetry": f"{CACHE} --pods 4 --nodes 3 --no-symmetry",
+        "`shim` 2×2": f"{SHIM} --depth 18",
+    }
+    for name, flags in searches.items():
+        run = check(f"{flags} --stats").run
+        cost = f"{run['stats']['search_seconds'] / run['transitions'] * 1e9:.0f} ns a transition"
+        yield (
+            f"{name}, {run['states']:,} states",
+            f"{cost}, {run['stats']['visited_bytes'] / run['states']:.1f} bytes a state",
+        )
+
+
+def against_release(program: Path, is_full: bool) -> Iterator[Row]:
+    searches = [("`check --depth 6`", "--depth 6", 5), ("`shim` 2×2 to depth 18", f"{SHIM} --depth 18", 1)]
+    searches += [("`cache` 8×4", f"{CACHE} --pods 8 --nodes 4 --max-memory 16G", 0)] * is_full
+    for name, flags, repeats in searches:
+        ours, theirs = (check(flags, repeats or 1, each, cached=repeats > 0) for each in (OURS, program))
+        times = f"**{ours.seconds / theirs.seconds:.2f} of its time** ({ours.seconds:.1f} s and {theirs.seconds:.1f} s)"
+        yield f"{name}, against the other release", f"{times}, {ours.megabytes:,} and {theirs.megabytes:,} MiB"
+
+
 def workers() -> Iterator[Row]:
     one, two = (check(f"{CACHE} --pods 4 --nodes 3 --no-symmetry --workers {count} --stats", 3).run for count in (1, 2))
     alone, together = one.pop("stats")["search_seconds"], two.pop("stats")["search_seconds"]
@@ -98,7 +138,7 @@ def scaling() -> Iterator[Row]:
 
 
 def full() -> Iterator[Row]:
-    ours = check(f"{CACHE} --pods 8 --nodes 4 --max-memory 16G")
+    ours = check(f"{CACHE} --pods 8 --nodes 4 --max-memory 16G", cached=False)
     if not ours.run["complete"]:
         sys.exit("the search at 8×4 was cut short")
     result = f"{_cost(ours)}, {ours.run['transitions']:,} transitions"
@@ -112,23 +152,28 @@ PARTS: dict[str, Callable[[], Iterator[Row]]] = {
     "spin": against_spin,
     "rumur": against_rumur,
     "commit": two_phase_commit,
+    "queues": queues,
+    "transitions": transitions,
     "workers": workers,
     "scaling": scaling,
     "full": full,
 }
-TOOLS = {"spin": "spin", "rumur": "rumur", "commit": "spin"}
+TOOLS = {"spin": "spin", "rumur": "rumur", "commit": "spin", "queues": "spin"}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=PARTS, help="run just this part")
-    chosen = parser.parse_args().only or PARTS
+    parser.add_argument("--release", type=Path, metavar="CHECK", help="also time this `check` of another release")
+    arguments = parser.parse_args()
+    chosen = arguments.only or PARTS
     for tool in (TOOLS[name] for name in chosen if name in TOOLS):
         if not (shutil.which(tool) and shutil.which("gcc")):
             sys.exit(f"this needs gcc and {tool}: apt-get install gcc {tool}")
     print("| Work | Result |\n| --- | --- |")
-    for name in chosen:
-        for row in PARTS[name]():
+    parts = [PARTS[name]() for name in chosen if not (arguments.release and name == "full")]
+    for part in parts + ([against_release(arguments.release, "full" in chosen)] if arguments.release else []):
+        for row in part:
             print(f"| {' | '.join(row)} |", flush=True)
 
 

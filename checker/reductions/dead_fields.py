@@ -66,7 +66,7 @@ class _Uses(Paths):
             if isinstance(move, _Move) and move.cell.at == at:
                 facts.marks[move] = unwritten - {store.var}
         if is_small(store.var):
-            cell, value = Content(store.var, at, False), self.value(store.value)
+            cell, value = Content(store.var, at, False), self.value(store.value, {})
             move = _Move(cell, facts.of(cell), every_value(store.var) if value is None else frozenset([value]))
             facts.marks[move] = self._fields - {var for var, index in facts.written if index == at}
 

@@ -114,16 +114,17 @@ class Footprints:
             for party, codes in enumerate(_arguments(family.routine), family.first):
                 given = dict(zip(names, codes, strict=True))
                 for routine, shares_arguments in [(family.routine, True), *checks]:
-                    known = {p.temp: given[p.name] for p in routine.parameters if shares_arguments and p.name in given}
-                    self._enter(party, accesses[routine].found, known)
+                    known: dict[Content | Temp, int] = {
+                        p.temp: given[p.name] for p in routine.parameters if shares_arguments and p.name in given
+                    }
+                    self._enter(party, accesses[routine], known)
 
-    def _enter(self, party: int, accesses: set[tuple[Role, Var, Index]], arguments: dict[Temp, int]) -> None:
+    def _enter(self, party: int, accesses: "_Accesses", arguments: dict[Content | Temp, int]) -> None:
         def choices(part: Expr, extent: int) -> Sequence[int]:
-            if isinstance(part, Const):
-                return [part.value]
-            return [arguments[part]] if isinstance(part, Temp) and part in arguments else range(extent)
+            value = accesses.value(part, arguments)
+            return range(extent) if value is None else [value]
 
-        for role, var, at in accesses:
+        for role, var, at in accesses.found:
             for cell in itertools.product(*map(choices, at, var.extents)):
                 self._by_cell[role, var, cell] |= 1 << party
 
@@ -163,7 +164,7 @@ class _Accesses(Paths):
                 if var is length:
                     self._tests.setdefault(content, set() if is_small(var) else None)
                 else:
-                    self._slots.append((content, self.value(at[len(length.dims)])))
+                    self._slots.append((content, self.value(at[len(length.dims)], {})))
             case Let(_, Load(var, at)) if var.storage is Storage.STATE:
                 self.found.add((Role.USES, var, self.index(at)))
             case Store(var, at) if var.storage is Storage.STATE:
@@ -213,7 +214,7 @@ class _Accesses(Paths):
         by_content = {}
         for content, tests in self._tests.items():
             lengths = sorted(every_value(content.var))
-            outcomes = [[self.value(test, content, length) for test in tests or ()] for length in lengths]
+            outcomes = [[self.value(test, {content: length}) for test in tests or ()] for length in lengths]
             # The lengths at which one more item may change an outcome.
             edges = [n for n in lengths[:-1] if tests is None or None in outcomes[n] or outcomes[n] != outcomes[n + 1]]
             for role, steps in ((Role.MINDS_PUSH, edges), (Role.MINDS_POP, [edge + 1 for edge in edges])):

@@ -1,7 +1,7 @@
 """Follows every path through a routine, and knows which values the tests so far have left for each small cell."""
 
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -35,8 +35,8 @@ Values = frozenset[int]
 Index = tuple[Expr, ...]
 
 _ARITHMETIC: dict[str, Callable[[int, int], int]] = {
-    name: getattr(operator, name) for name in ("eq", "lt", "le", "add", "sub", "mul")
-}
+    name: getattr(operator, name) for name in ("eq", "lt", "le", "add", "sub", "mul", "mod")
+} | {"div": operator.floordiv}
 
 
 class Content(NamedTuple):
@@ -131,16 +131,16 @@ class Paths:
             return frozenset[Content | Temp]().union(*map(self.sources, expr.args))
         return self._sources.get(expr, frozenset([expr])) if isinstance(expr, Temp) else frozenset()
 
-    def value(self, expr: Expr | Content, content: Content | None = None, held: int = 0) -> int | None:
-        """If one cell holds this, and nothing else is known."""
+    def value(self, expr: Expr | Content, known: Mapping[Content | Temp, int]) -> int | None:
+        """If some cells or parameters have these values, and nothing else is known."""
         if isinstance(expr, Const | Size):
             return expr.value
-        if isinstance(expr, Content):
-            return held if expr == content else None
+        if isinstance(expr, Content) or (isinstance(expr, Temp) and expr not in self.meanings):
+            return known.get(expr)
         if isinstance(expr, Temp):
-            is_known = expr in self.meanings and (content in self._sources[expr] or not self._sources[expr])
-            return self.value(self.meanings[expr], content, held) if is_known else None
-        parts = [self.value(part, content, held) for part in expr.args]
+            is_known = not self._sources[expr] or not self._sources[expr].isdisjoint(known)
+            return self.value(self.meanings[expr], known) if is_known else None
+        parts = [self.value(part, known) for part in expr.args]
         if expr.name in ("and", "or"):
             decisive = int(expr.name == "or")
             return decisive if decisive in parts else None if None in parts else 1 - decisive
@@ -149,7 +149,7 @@ class Paths:
             return None
         if expr.name in ("not", "ite"):
             return int(not first) if expr.name == "not" else others[not first]
-        if others[0] is None or expr.name not in _ARITHMETIC:
+        if others[0] is None or (expr.name in ("div", "mod") and others[0] <= 0):
             return None
         return int(_ARITHMETIC[expr.name](first, others[0]))
 
@@ -157,7 +157,9 @@ class Paths:
         for content in self.sources(condition):
             # A local can hold more than its type says.
             if isinstance(content, Content) and content.var.storage is Storage.STATE and is_small(content.var):
-                left = frozenset(v for v in facts.of(content) if self.value(condition, content, v) != int(not outcome))
+                left = frozenset(
+                    v for v in facts.of(content) if self.value(condition, {content: v}) != int(not outcome)
+                )
                 if not left:
                     return None
                 facts.values[content] = left
