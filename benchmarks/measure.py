@@ -40,7 +40,7 @@ def measure(command: Sequence[str], folder: Path = ROOT) -> Measurement:
 
 
 def check(flags: str, repeats: int = 1, program: Path = OURS, cached: bool = True) -> Measurement:
-    """The median of some runs. If `cached`, each is a second run: it finds the code that an earlier one has compiled."""
+    """The median of some runs. If `cached`, each is a second run: it finds the code that an earlier one compiled."""
     with tempfile.TemporaryDirectory() as folder:
         os.environ["SHIMCHECK_CACHE"] = folder if cached else "off"
         runs = [measure([str(program), *flags.split()]) for _ in range(repeats + cached)][cached:]
