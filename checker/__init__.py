@@ -8,6 +8,7 @@ from checker.language.errors import CheckError, ModelError
 from checker.language.findings import Finding
 from checker.language.lifecycle import Lifecycle
 from checker.language.markers import Capacity, Embedded, Queue, Range, Sort, Transient
+from checker.language.orders import any_order
 from checker.language.records import Record
 from checker.processes.spec import Spec
 
@@ -27,6 +28,7 @@ __all__ = [
     "Sort",
     "Spec",
     "Transient",
+    "any_order",
     "assert_holds",
     "note",
     "require",

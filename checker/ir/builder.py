@@ -20,6 +20,7 @@ from checker.ir.nodes import (
     Let,
     Load,
     Op,
+    Parameter,
     Scope,
     Statement,
     Stop,
@@ -89,6 +90,13 @@ class LocalSet:
     was_used: bool = False
 
 
+class Turns(NamedTuple):
+    """What any_order() needs for one domain."""
+
+    parameters: list[Parameter]
+    are_taken: Place
+
+
 class Builder:
     def __init__(self, pure: bool, sees_transients: bool, expects_none: bool) -> None:
         self.pure, self.sees_transients, self.expects_none = pure, sees_transients, expects_none
@@ -100,6 +108,9 @@ class Builder:
         self.unordered: list[For] = []
         # The local sets that do have one, from in_order().
         self.ordered: set[Var] = set()
+        self.orders: dict[Domain, Turns] = {}
+        # The members of the loops that are known to mean the same in every order.
+        self.impartial: set[Temp] = set()
         self.local_sets: dict[Var, LocalSet] = {}
         # The ids of the empty sets whose type a later line may show.
         self.untyped_sets: set[int] = set()

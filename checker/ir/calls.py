@@ -16,6 +16,7 @@ from checker.ir import (
     generators,
     intrinsics,
     notes,
+    orders,
     places,
     returns,
     spellings,
@@ -33,6 +34,7 @@ from checker.language.effects import note, require
 from checker.language.errors import ModelError, suggest
 from checker.language.hooks import refuse_own, refuse_unless_plain
 from checker.language.messages import field_names, is_frozen_dataclass, is_message
+from checker.language.orders import any_order
 from checker.language.records import Record
 from checker.language.replacements import chosen
 
@@ -101,6 +103,8 @@ def _call(
             return result if is_used else NONE
 
         return variants.by_class(builder, callee.receiver.cases, call_on)
+    if target is any_order:
+        return _known(orders.lower, builder, args, keywords, "any_order")
     if target is dataclasses.replace:
         return _known(_replace_in_dataclass, builder, args, keywords, "replace")
     if isinstance(callee, Method):

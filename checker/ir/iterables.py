@@ -32,6 +32,7 @@ class Kind(Enum):
     REVERSED = "reversed"
     SORTED = "sorted"
     ZIP = "zip"
+    ANY_ORDER = "any_order"
 
 
 class View(Method):
@@ -214,6 +215,11 @@ def items(builder: Builder, collection: Value) -> Iterator[Item]:
     kind = _kind(collection)
     if kind is Kind.RANGE:
         yield from _range_items(builder, *_parts(collection))
+    elif kind is Kind.ANY_ORDER:
+        turns, total = _parts(collection)
+        assert isinstance(turns, Group) and isinstance(total, Scalar)
+        for number, member in enumerate(turns.items):
+            yield member, exprs.binary("lt", exprs.integer(number), total.expr)
     elif keys := span(collection):
         for number, key in enumerate(keys.members):
             yield item_at(builder, collection, exprs.integer(number), Static(key))
@@ -256,7 +262,7 @@ def has_every_item(collection: Value) -> bool:
     if _kind(collection) is Kind.ZIP:
         return all(map(has_every_item, _parts(collection)))
     is_partial = isinstance(collection, Place) and not isinstance(collection.shape, MapShape)
-    return not is_partial and _kind(collection) not in (Kind.RANGE, Kind.SORTED)
+    return not is_partial and _kind(collection) not in (Kind.RANGE, Kind.SORTED, Kind.ANY_ORDER)
 
 
 def contains(builder: Builder, collection: Value, wanted: Value) -> Expr:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial, reduce
 
-from checker.ir import arguments, calls, exprs, loops, notes, operators, places, sets
+from checker.ir import arguments, calls, exprs, loops, notes, operators, orders, places, sets
 from checker.ir.builder import Builder, Join, usable
 from checker.ir.independence import order_dependence
 from checker.ir.nodes import (
@@ -18,6 +18,7 @@ from checker.ir.nodes import (
     Model,
     Routine,
     Storage,
+    Temp,
     atoms_in,
     operands,
     walk,
@@ -27,7 +28,8 @@ from checker.language.annotations import domain_of
 from checker.language.definition import Function, Kind, Signature, site_of
 from checker.language.errors import ModelError
 from checker.language.limits import capacity_sizes
-from checker.language.parameters import sizes_written_out
+from checker.language.orders import outside_step
+from checker.language.parameters import Parameters, sizes_written_out
 from checker.language.shapes import Domain
 from checker.language.system import System
 
@@ -44,6 +46,7 @@ class _Lowering:
         self._fixed_sizes: set[str] = set()
         self._asymmetric: dict[Domain, str] = {}
         self._hurried: dict[Function, set[Function]] = {}
+        self._orders: dict[Function, Parameters] = {}
 
     def model(self) -> Model:
         system, variables = self._system, list(places.leaves(self._tree))
@@ -67,6 +70,7 @@ class _Lowering:
             changes_read=set(system.config.changes_read),
         )
         system.hurried.update({action: self._hurried[action.function] for action in system.actions})
+        system.set_orders({action: self._orders[action.function] for action in system.actions})
         _refuse_unwatched_callers(system)
         for shape in system.config.shapes.values():
             if isinstance(shape, Domain):
@@ -122,9 +126,12 @@ class _Lowering:
                     advice = "It changes the state in place. To disable an action, call require(...)."
                     raise ModelError(f"{function.__name__} returns {describe(value)}", advice)
                 elif keys is None:
+                    orders.require_none_if_unused(builder)
                     for signature, name in self._system.spec.marks.items():
                         if signature.watches(function):
                             _mark(builder, places.field(state, name), signature, self._parts(signature.predicate, True))
+            if keys is not None and builder.orders:
+                raise outside_step()
             notes.spare_loops(body)
             loops.check_unordered(builder)
         except ModelError as error:
@@ -137,8 +144,15 @@ class _Lowering:
         self._hurried[function] = builder.hurried
         self._fixed_sizes.update(size for shape in shapes.values() for size in sizes_written_out(shape))
         # The opening names every member, and favours none, since every value of a parameter is tried.
-        _find_asymmetry(body, result, self._asymmetric)
-        return Routine(list(scalars.values()), opening + body, result, frozenset(builder.branches))
+        _find_asymmetry(body, result, builder.impartial, self._asymmetric)
+        turns = orders.parameters(builder)
+        self._orders[function] = {turn.name: turn.shape for turn in turns}
+        if len(self._orders[function]) < len(turns):
+            problem = "any_order() is used on two classes that have the same name"
+            raise ModelError(problem, "Rename one.", site_of(function))
+        self._fixed_sizes.update(domain.size_name for domain in builder.orders if domain.size_name)
+        opening += orders.declarations(builder)
+        return Routine([*scalars.values(), *turns], opening + body, result, frozenset(builder.branches))
 
     def _guarded(self, builder: Builder, guard: Function, given: dict[str, Value], claim: Callable[[], Expr]) -> Expr:
         """`not guard(...) or claim()`."""
@@ -193,11 +207,11 @@ def _mark(builder: Builder, marks: Place, signature: Signature, states: list[Val
     builder.pure = False
 
 
-def _find_asymmetry(body: Block, result: Expr, found: dict[Domain, str]) -> None:
+def _find_asymmetry(body: Block, result: Expr, impartial: set[Temp], found: dict[Domain, str]) -> None:
     used = [result]
     for statement in walk(body):
         used.extend(operands(statement))
-        if isinstance(statement, For):
+        if isinstance(statement, For) and statement.temp not in impartial:
             domain = statement.temp.type
             assert isinstance(domain, Domain)
             if domain.is_sort and domain not in found and (reason := order_dependence(statement)):

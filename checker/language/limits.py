@@ -48,25 +48,25 @@ def _bits(shape: Shape) -> int:
     return sum(map(_bits, shape.fields.values()))
 
 
-def _parts(shape: Shape) -> Iterator[Shape]:
+def parts_in(shape: Shape) -> Iterator[Shape]:
     yield shape
     if isinstance(shape, QueueShape):
         yield shape.length
     if isinstance(shape, MapShape | QueueShape | ValueSetShape):
-        yield from _parts(shape.item)
+        yield from parts_in(shape.item)
     elif isinstance(shape, UnionShape):
         for case in shape.cases:
-            yield from _parts(case)
+            yield from parts_in(case)
     elif isinstance(shape, RecordShape | TupleShape):
         for field in shape.fields.values():
-            yield from _parts(field)
+            yield from parts_in(field)
 
 
 def blocking_bounds(shape: Shape) -> dict[str, int]:
     return {
-        part.size_name or part.name: part.high for part in _parts(shape) if isinstance(part, IntShape) and part.blocks
+        part.size_name or part.name: part.high for part in parts_in(shape) if isinstance(part, IntShape) and part.blocks
     }
 
 
 def capacity_sizes(shape: Shape) -> list[str]:
-    return [part.length.size_name for part in _parts(shape) if isinstance(part, QueueShape) and part.length.size_name]
+    return [part.length.size_name for part in parts_in(shape) if isinstance(part, QueueShape) and part.length.size_name]

@@ -2,11 +2,12 @@
 
 import copy
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
-from checker.language import limits
+from checker.language import limits, orders
 from checker.language.annotations import domain_of, record_shape
 from checker.language.components import Path, component_paths, parts_of
 from checker.language.config import Config
@@ -34,7 +35,8 @@ from checker.language.parameters import (
     scalars_of,
 )
 from checker.language.records import Record
-from checker.language.shapes import Domain
+from checker.language.replacements import original
+from checker.language.shapes import Domain, RecordShape
 from checker.language.starts import INITIAL, Setups, Start
 
 __all__ = ["Arguments", "Move", "Step", "System", "assignments"]
@@ -71,6 +73,8 @@ class System:
         self._guard_probes = guard_probes(self.spec.properties.values())
         # The steps of processes that each action can take by `hurry`. The lowering finds them.
         self.hurried: dict[Action, set[Function]] = {}
+        # The hidden parameters that any_order() gives each action. The lowering finds them too.
+        self._orders: dict[Action, Parameters] = {}
         self._select(names)
 
     def _select(self, names: Iterable[str] | None) -> None:
@@ -119,12 +123,48 @@ class System:
         return states if function in self._taking_whole else parts_of(states, self.paths(function, len(states)))
 
     def parameters_for(self, action: Action) -> Parameters:
-        return self.setups.parameters if action is INITIAL else self.parameters[action.function]
+        return self.setups.parameters if action is INITIAL else self.parameters[action.function] | self.turns(action)
+
+    def turns(self, action: Action) -> Parameters:
+        """The hidden parameters that say in which order its step takes members. A move leaves out those that are None."""
+        if not self._orders:
+            self._find_orders()
+        return self._orders.get(action, {})
+
+    def _find_orders(self) -> None:
+        from checker.ir.lower import lower  # which imports this module
+
+        self._orders.update({action: {} for action in self.actions})
+        declared = self.spec.expanded_from or self.spec
+        functions = [known.function for known in (*declared.actions.values(), *declared.replacements)]
+        functions += [known.target for known in declared.replacements]
+        records = [part.cls for part in limits.parts_in(self.shape) if isinstance(part, RecordShape)]
+        if orders.may_be_used(map(original, functions), records):
+            with suppress(ModelError):  # CPython can run more than can be lowered, and a search reports it
+                lower(self)
+
+    def set_orders(self, found: dict[Action, Parameters]) -> None:
+        hidden = {name for turns in found.values() for name in turns}
+        for function, shapes in self.parameters.items():
+            for name in hidden & shapes.keys():
+                raise ModelError(f"any_order() needs the name of the parameter {name!r}", "Rename it.", site_of(function))
+        if hidden:
+            turns = {action.function: shapes for action, shapes in found.items()}
+            every = (shapes | turns.get(function, {}) for function, shapes in self.parameters.items())
+            limits.check_size(self.shape, [scalars_of(shapes).values() for shapes in every])
+        if found != self._orders:
+            self._orders.update(found)
+            vars(self).pop("moves", None)
+
+    def _move(self, action: Action, args: Arguments) -> Move:
+        turns = self._orders.get(action, ())
+        return Move(action, {name: value for name, value in args.items() if value is not None or name not in turns})
 
     def whole(self, move: Move) -> Move:
         """From a move that an engine gives by its scalars."""
         shapes = self.parameters_for(move.action)
-        return Move(move.action, {name: assembled(name, shape, move.args) for name, shape in shapes.items()})
+        given = dict.fromkeys(self.turns(move.action)) | move.args
+        return self._move(move.action, {name: assembled(name, shape, given) for name, shape in shapes.items()})
 
     def _check_shared_parameters(self, predicate: Function, action: Function, complete: bool = False) -> None:
         for name, shape in self.parameters[predicate].items():
@@ -156,7 +196,7 @@ class System:
     @cached_property
     def moves(self) -> list[Move]:
         """Every move, in the order in which the engines number them."""
-        return [Move(action, args) for action in self.actions for args in assignments(self.parameters[action.function])]
+        return [self._move(action, args) for action in self.actions for args in assignments(self.parameters_for(action))]
 
     @property
     def bounds(self) -> dict[str, int]:
@@ -181,11 +221,14 @@ class System:
             state = self.setups.build(args)
         return None if state is None else Start(args, state)
 
-    def attempt(self, state: Record, move: Move) -> Step | None:
-        """Take a move on a copy of the state. None if it is not enabled; may raise BoundExceeded."""
+    def attempt(self, state: Record, move: Move, fills_order: bool = False) -> Step | None:
+        """Take a move on a copy of the state. None if it is not enabled; may raise BoundExceeded.
+
+        With `fills_order`, any_order() takes members in their own order where the move gives none.
+        """
         if move.action not in self._existing:
             return None
-        return self._take(state, self._fresh(state), move)
+        return self._take(state, self._fresh(state), move, fills_order)
 
     def _fresh(self, state: Record) -> Record:
         copied = state.copy()
@@ -193,12 +236,18 @@ class System:
             self.shape.reset_transients(copied)
         return copied
 
-    def _take(self, before: Record, after: Record, move: Move) -> Step | None:
+    def _take(self, before: Record, after: Record, move: Move, fills_order: bool = False) -> Step | None:
         notes: list[str] = []
-        function, token = move.action.function, narration.set(notes)
+        function, args, turns = move.action.function, move.args, {}
+        if len(args) > len(own := self.parameters[function]):
+            turns = {name: value for name, value in args.items() if name not in own}
+            args = {name: args[name] for name in own}
+        order = orders.Order(turns, fills_order)
+        token, order_token = narration.set(notes), orders.current.set(order)
         try:
             with self.config.activate():
-                self._on_copies.get(function, function)(*self.parts(function, [after]), **move.args)
+                self._on_copies.get(function, function)(*self.parts(function, [after]), **args)
+            order.finish()
         except Disabled:
             return None
         except BoundExceeded:
@@ -207,6 +256,9 @@ class System:
             raise raised_in_model(error, f"This happened in {move}.") from None
         finally:
             narration.reset(token)
+            orders.current.reset(order_token)
+        if order.taken != turns:
+            move = Move(move.action, args | order.taken)
         for signature, name in self.spec.marks.items():
             if members := self.struck(signature, before, move, after):
                 setattr(after, name, {*getattr(after, name), *members} if signature.member else True)

@@ -61,7 +61,7 @@ def itf(system: System, trace: Trace, for_quint: bool = False) -> str:
 
 def _action_taken(system: System, move: Move) -> dict[str, Any]:
     """Quint lists the parameters of every action in each state. Those of the one that was taken are Some."""
-    every = (*system.parameters.values(), system.setups.parameters)
+    every = (*system.parameters.values(), system.setups.parameters, *map(system.turns, system.actions))
     picks: dict[str, Any] = {name: _QUINT_NONE for shapes in every for name in shapes}
     shapes = system.parameters_for(move.action)
     for name, value in system.args_json(move).items():

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import reduce
 from typing import Any, NoReturn
 
-from checker.ir import calls, exprs, nodes, operators, places, sets, statements
+from checker.ir import calls, exprs, nodes, operators, orders, places, sets, statements
 from checker.ir.builder import Builder, Join, usable
 from checker.ir.frame import Frame
 from checker.ir.nodes import Block, Expr, Halt, If, Temp
@@ -173,7 +173,7 @@ class Lowering:
             value = self._choices[name][0]
             assert isinstance(value, Scalar) and isinstance(value.expr, Temp)
             is_first = operators.equal(builder, value, Static(shape.values()[0]))
-            is_later_used = exprs.any_of(are_used[position + 1 :])
+            is_later_used = exprs.any_of([*are_used[position + 1 :], *orders.are_taken(builder)])
             stop: Block = [If(is_later_used, [nodes.Stop(Halt.DISABLED)], [nodes.Stop(Halt.DISABLED, value.expr)])]
             builder.emit(If(exprs.negate(exprs.any_of([are_used[position], is_first])), stop, []))
 

@@ -85,7 +85,7 @@ def replay(
         if result.mismatch:
             continue
         try:
-            step, reason = system.attempt(state, entry.move), "is not enabled"
+            step, reason = system.attempt(state, entry.move, fills_order=True), "is not enabled"
         except BoundExceeded as error:
             step, reason = None, f"takes `{error}` past its bound"
         if step is None:

@@ -247,5 +247,11 @@ def _read_move(system: System, step: dict[str, Any]) -> Move:
     name = find_name(word, actions)
     if name is None:
         raise UsageError(f"{system.spec.name} has no action {word!r}. {suggest(word, actions)}")
-    shapes = system.parameters[actions[name].function]
-    return Move(actions[name], _read_arguments(shapes, step.get("args", {}), f'"args" of {name}', "args"))
+    action, given, owner = actions[name], step.get("args", {}), f'"args" of {name}'
+    shapes = system.parameters[action.function]
+    if isinstance(given, dict) and not all(find_name(word, shapes) for word in given):
+        # The order may be left out, as it is where there was no choice.
+        given = dict.fromkeys(system.turns(action)) | read_object(given, system.parameters_for(action), owner)
+        args = _read_arguments(system.parameters_for(action), given, owner, "args")
+        return Move(action, {key: value for key, value in args.items() if key in shapes or value is not None})
+    return Move(action, _read_arguments(shapes, given, owner, "args"))

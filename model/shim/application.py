@@ -1,6 +1,6 @@
 """pkg/cache/application.go and the loop of pkg/shim/scheduler.go: an application's state and its map of tasks."""
 
-from checker import note, require
+from checker import any_order, note, require
 from model import changes
 from model.kubernetes import Node, Pod
 from model.scheduler_interface import AddApplication, RemoveApplication
@@ -64,8 +64,13 @@ def accept(world: Shim) -> None:
         world.request_allocation(RemoveApplication())
         remove(world)
         return
-    for pod in Pod:
-        send_deferred_release(world, pod)
+    if world.QUEUES_REQUESTS:
+        # Go sends them in the order in which they were deferred. That is not kept, so every order is tried.
+        for pod in any_order({pod for pod in Pod if world.tasks[pod].release_deferred}):
+            send_deferred_release(world, pod)
+    else:
+        for pod in Pod:
+            send_deferred_release(world, pod)
 
 
 def is_unfinished(world: Shim, pod: Pod) -> bool:

@@ -1,6 +1,6 @@
 """The goroutines of the pod and node informers, in the handlers of pkg/cache/context.go."""
 
-from checker import Record, note, require
+from checker import Record, any_order, note, require
 from checker.process import Step, Steps, atomically
 from model import changes
 from model.kubernetes import Node, Phase, Pod
@@ -78,7 +78,8 @@ def add_node(world: QueuedShim, node: Node) -> Steps:
         atomically(world.locks.context.lock)
 
     require(not any(adopted.phases[pod] is not None and world.task_is_locked(pod) for pod in Pod))
-    for pod in Pod:
+    # Go has them in the order in which it ranged over the map of orphans.
+    for pod in any_order({pod for pod in Pod if adopted.phases[pod] is not None}):
         phase = adopted.phases[pod]
         if phase is not None:
             context.recover_pod(world, pod, PodObject(node_name=node, phase=phase))

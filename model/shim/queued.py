@@ -1,5 +1,7 @@
 """The shim as goroutines: they share queues, and two locks that are held from one step to the next."""
 
+from typing import ClassVar
+
 from checker import Record, require
 from checker.process import Channel, Mutex, Steps
 from model.kubernetes import Node, Pod
@@ -29,6 +31,8 @@ class Callback(Record):
 
 
 class QueuedShim(Queued, Shim):
+    QUEUES_REQUESTS: ClassVar[bool] = True
+
     locks: Locks
     callback: Callback
 
