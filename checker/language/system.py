@@ -148,6 +148,8 @@ class System:
         for function, shapes in self.parameters.items():
             for name in hidden & shapes.keys():
                 raise ModelError(f"any_order() needs the name of the parameter {name!r}", "Rename it.", site_of(function))
+        if hidden and self.spec.compiled_from:
+            raise ModelError("a GoSpec cannot use any_order()", "Use `choose`.", self.spec.site)
         if hidden:
             turns = {action.function: shapes for action, shapes in found.items()}
             every = (shapes | turns.get(function, {}) for function, shapes in self.parameters.items())

@@ -1,5 +1,7 @@
 """pkg/cache/application.go and the loop of pkg/shim/scheduler.go: an application's state and its map of tasks."""
 
+from collections.abc import Iterable
+
 from checker import any_order, note, require
 from model import changes
 from model.kubernetes import Node, Pod
@@ -64,13 +66,9 @@ def accept(world: Shim) -> None:
         world.request_allocation(RemoveApplication())
         remove(world)
         return
-    if world.QUEUES_REQUESTS:
-        # Go sends them in the order in which they were deferred. That is not kept, so every order is tried.
-        for pod in any_order({pod for pod in Pod if world.tasks[pod].release_deferred}):
-            send_deferred_release(world, pod)
-    else:
-        for pod in Pod:
-            send_deferred_release(world, pod)
+    # Go sends them in the order in which they were deferred. That is not kept, so every order is tried.
+    for pod in any_order({pod for pod in Pod if world.tasks[pod].release_deferred}) if world.HAS_QUEUES else Pod:
+        send_deferred_release(world, pod)
 
 
 def is_unfinished(world: Shim, pod: Pod) -> bool:
@@ -94,8 +92,13 @@ def on_completed(world: Shim) -> None:
 def remove(world: Shim) -> None:
     """Context.removeApplication."""
     world.application = ShimApplication.ABSENT
-    for pod in Pod:
+    for pod in every_pod(world):
         drop_task(world, pod)
+
+
+def every_pod(world: Shim) -> Iterable[Pod]:
+    """The order in which tasks are dropped changes nothing, but with goroutines the checker cannot tell."""
+    return any_order(Pod) if world.HAS_QUEUES else Pod
 
 
 def renew_application(world: Shim) -> None:
@@ -104,7 +107,7 @@ def renew_application(world: Shim) -> None:
     # A bind or a rollback of an old task would act on the allocation of the new one.
     require(world.application is ShimApplication.COMPLETED and not any(world.is_binding(pod) for pod in Pod))
     kept = False
-    for pod in Pod:
+    for pod in every_pod(world):
         if renew_task(world, pod):
             kept = True
     world.application = ShimApplication.NEW if kept else ShimApplication.ABSENT

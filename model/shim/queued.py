@@ -31,7 +31,7 @@ class Callback(Record):
 
 
 class QueuedShim(Queued, Shim):
-    QUEUES_REQUESTS: ClassVar[bool] = True
+    HAS_QUEUES: ClassVar[bool] = True
 
     locks: Locks
     callback: Callback

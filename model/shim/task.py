@@ -33,8 +33,8 @@ class Shim(Links):
 
     # Whether a bind goroutine takes steps of its own, and can roll an allocation back.
     BINDS_APART: ClassVar[bool] = True
-    # Whether requests wait in a queue for the core, so that their order shows.
-    QUEUES_REQUESTS: ClassVar[bool] = False
+    # Whether messages wait in queues, so that their order shows.
+    HAS_QUEUES: ClassVar[bool] = False
 
     cache: Cache
     application: ShimApplication

@@ -244,6 +244,7 @@ FAMILIES = {
     "everyday:Everyday": 20,
     "messages:Messages": 20,
     "processes:Processes": 5,
+    "orders:Orders": 6,
     "positions:Positions": 8,
     "parameters:Compound": 4,
     "parameters:Components": 2,
