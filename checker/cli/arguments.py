@@ -141,6 +141,9 @@ def _parser(command: str) -> _Parser:
             parser.selection()
             parser.resources()
             parser.add_argument("--timeout", type=_seconds, metavar="SECONDS", help="give up after this long in all")
+            parser.add_argument(
+                "--within-bounds", action="store_true", help="prove for any number of members, with queues of this size"
+            )
             parser.verdicts()
             parser.add_argument("--out", type=Path, metavar="DIR", help="write SPEC.smt2, and each violation's trace")
         case "matrix":

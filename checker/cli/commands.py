@@ -70,7 +70,8 @@ def _check(arguments: Namespace) -> Status:
 def _prove(arguments: Namespace) -> Status:
     from checker.runs.proving import prove
 
-    return _verify(arguments, lambda systems, options: run_each(systems, partial(prove, options=options)))
+    chosen = partial(prove, within_bounds=arguments.within_bounds)
+    return _verify(arguments, lambda systems, options: run_each(systems, partial(chosen, options=options)))
 
 
 def _matrix(arguments: Namespace) -> Status:

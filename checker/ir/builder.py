@@ -108,6 +108,8 @@ class Builder:
         self.unordered: list[For] = []
         # The local sets that do have one, from in_order().
         self.ordered: set[Var] = set()
+        # For a proof: any_order() of a sort gives a plain loop, which `independence.py` must then accept.
+        self.keeps_loops = False
         self.orders: dict[Domain, Turns] = {}
         # The members of the loops that are known to mean the same in every order.
         self.impartial: set[Temp] = set()

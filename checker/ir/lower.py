@@ -34,14 +34,15 @@ from checker.language.shapes import Domain
 from checker.language.system import System
 
 
-def lower(system: System) -> Model:
+def lower(system: System, keeps_loops: bool = False) -> Model:
+    """`keeps_loops` is only for a proof, as in `Builder`."""
     with system.config.activate():
-        return _Lowering(system).model()
+        return _Lowering(system, keeps_loops).model()
 
 
 class _Lowering:
-    def __init__(self, system: System) -> None:
-        self._system = system
+    def __init__(self, system: System, keeps_loops: bool) -> None:
+        self._system, self._keeps_loops = system, keeps_loops
         self._tree = places.allocate(system.shape, system.shape.zero(), Storage.STATE)
         self._fixed_sizes: set[str] = set()
         self._asymmetric: dict[Domain, str] = {}
@@ -70,7 +71,8 @@ class _Lowering:
             changes_read=set(system.config.changes_read),
         )
         system.hurried.update({action: self._hurried[action.function] for action in system.actions})
-        system.set_orders({action: self._orders[action.function] for action in system.actions})
+        if not self._keeps_loops:
+            system.set_orders({action: self._orders[action.function] for action in system.actions})
         _refuse_unwatched_callers(system)
         for shape in system.config.shapes.values():
             if isinstance(shape, Domain):
@@ -104,6 +106,7 @@ class _Lowering:
     ) -> Routine:
         """`kind` is that of the property, or None for code that changes the state. `keys` are those of a `Setup`."""
         builder = Builder(pure=kind is not None, sees_transients=kind in (None, Kind.STEP), expects_none=expects_none)
+        builder.keeps_loops = self._keeps_loops
         state = Place(self._system.shape, self._tree)
         states = self._parts(function, kind is Kind.STEP)
         known = self._system.parameters[function] if keys is None else self._system.setups.parameters
@@ -205,6 +208,14 @@ def _mark(builder: Builder, marks: Place, signature: Signature, states: list[Val
     with builder.loop(domain_of(signature.member[1])) as member:
         mark_if_struck(places.entry(marks, member), Scalar(member))
     builder.pure = False
+
+
+def asymmetry_of(model: Model) -> dict[Domain, str]:
+    """For a model that was changed after it was lowered."""
+    found: dict[Domain, str] = {}
+    for routine in model.routines():
+        _find_asymmetry(routine.body, routine.result, set(), found)
+    return found
 
 
 def _find_asymmetry(body: Block, result: Expr, impartial: set[Temp], found: dict[Domain, str]) -> None:

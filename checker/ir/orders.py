@@ -15,6 +15,9 @@ def lower(builder: Builder, members: Value, /) -> Value:
         raise outside_step()
     left = _copy(builder, members)
     domain = sets.domain_of_set(left)
+    if builder.keeps_loops and domain.is_sort:
+        builder.ordered.update(places.leaves(left.tree))
+        return left
     turns = _turns(builder, domain)
     count = as_scalar(loops.count_members(builder, left), int).expr
 

@@ -28,7 +28,11 @@ def _induction(run: Run) -> Iterator[Line]:
     if run.induction and run.induction.certificate:
         lemmas = run.induction.lemmas
         helped = f", with {count(len(lemmas), 'lemma')}:" if lemmas else "."
-        yield Line(f"  Proven means at every depth and every size. The proof is by induction{helped}")
+        if bounds := run.induction.bounds:
+            meaning = f"Proven means at every depth and for any number of members, but only {bounds}."
+            yield from paragraph(f"{meaning} The proof is by induction{helped}", 2)
+        else:
+            yield Line(f"  Proven means at every depth and every size. The proof is by induction{helped}")
         for lemma in lemmas[:_LEMMAS_SHOWN]:
             yield from paragraph(lemma, 4, hanging=2)
         if len(lemmas) > _LEMMAS_SHOWN:

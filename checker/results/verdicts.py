@@ -88,6 +88,8 @@ class Induction:
     # The actions that were shown to be possible under the invariants.
     satisfiable: list[str] = field(default_factory=list)
     certificate: str = ""
+    # With --within-bounds: how far the proof goes.
+    bounds: str = ""
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,11 @@ from checker.engines.proof.defeat import Defeat
 from checker.engines.proof.induction import Proof
 from checker.engines.proof.theory import Theory
 from checker.engines.proof.unbounded import obstacle
+from checker.engines.proof.within_bounds import WithinBounds
 from checker.ir.lower import lower
 from checker.ir.nodes import Model
 from checker.language.definition import NEVER_RESTS, Kind, Property
-from checker.language.errors import InternalError
+from checker.language.errors import InternalError, ModelError
 from checker.language.parameters import assembled, plain, sizes_written_out
 from checker.language.starts import INITIAL
 from checker.language.system import System
@@ -28,23 +29,32 @@ SAMPLE_STATES = 150_000
 _PROVABLE = (Kind.ALWAYS, Kind.STEP, Kind.AT_REST)
 
 
-def prove(system: System, options: Options) -> Run:
+def prove(system: System, options: Options, within_bounds: bool = False) -> Run:
     extended = system.extended(lemmas=True)
     model = lower(extended)
     if system.spec.compiled_from is not None:
         return _searched(system, extended, model, options)
     search = start_search(extended, model, options)
     search_on = partial(search.run, partial(options.on_progress, system.spec.name))
-    reason = system.spec.obstacle or _sized_parameter(extended) or obstacle(model)
+    reason, bounded = system.spec.obstacle or _sized_parameter(extended), None
+    if within_bounds and not reason:
+        try:
+            bounded = WithinBounds(lower(extended, keeps_loops=True), system.config.sizes)
+        except ModelError:
+            reason = "any_order() is used in a way that only works for a given number of members"
+    reason = reason or obstacle(bounded.model if bounded else model)
     search_on(None if reason else SAMPLE_STATES)
     proof = stopped = None
     if not reason and search.cut in (None, Cut.SAMPLE) and search.error is None:
         provable = (known for known in extended.properties if known.kind in _PROVABLE and known is not NEVER_RESTS)
         candidates = [checked for checked in provable if search.first(checked) is None]
         try:
-            theory = Theory(model, system.config.sizes)
-            sample = unpacked_states(search, SAMPLE_STATES)
-            proof = induction.prove(theory, candidates, sample, options.deadline, options.limits().memory)
+            if bounded:
+                proof = _within(bounded, system, candidates, options)
+            else:
+                theory = Theory(model, system.config.sizes)
+                sample = unpacked_states(search, SAMPLE_STATES)
+                proof = induction.prove(theory, candidates, sample, options.deadline, options.limits().memory)
         except MemoryError:
             stopped = Cut.MEMORY
         except KeyboardInterrupt:
@@ -63,6 +73,9 @@ def prove(system: System, options: Options) -> Run:
     if search.cut is Cut.SAMPLE:
         run.cut_short = ""
     run.outcomes = [_strengthened(system, outcome, proof, reason) for outcome in run.outcomes]
+    if bounded:
+        caveat = f"the proof holds only {bounded.text}"
+        run.outcomes = [replace(o, reason=caveat) if o.verdict is Verdict.PROVEN else o for o in run.outcomes]
     if stopped:
         run.cut_short, run.interrupted = f"{stopped.value} during the proof", stopped is Cut.INTERRUPT
         run.outcomes = [
@@ -74,8 +87,21 @@ def prove(system: System, options: Options) -> Run:
     _note_lemmas(run, system)
     take_warnings(run, system)
     is_any_proven = any(outcome.verdict is Verdict.PROVEN for outcome in run.outcomes)
-    run.induction = _summary(run, search, proof) if proof and is_any_proven else Induction()
+    run.induction = _summary(run, search, proof, bounded) if proof and is_any_proven else Induction()
     return run
+
+
+def _within(bounded: WithinBounds, system: System, candidates: list[Property], options: Options) -> Proof:
+    stated = {check.property for check in bounded.model.checks}
+    theory = Theory(bounded.model, system.config.sizes, bounded.sizes)
+    tried = [checked for checked in candidates if checked in stated]
+    proof = induction.prove_unaided(theory, tried, options.deadline, options.limits().memory)
+    for checked in candidates:
+        if checked.kind is Kind.AT_REST:
+            proof.failed[checked] = "--within-bounds proves nothing about rest", None
+        elif checked not in stated:
+            proof.failed[checked] = "it reads a queue that a loop over a sort changes", None
+    return proof
 
 
 def _searched(system: System, extended: System, model: Model, options: Options) -> Run:
@@ -129,14 +155,14 @@ def _with_whole_arguments(system: System, defeat: Defeat) -> Defeat:
     return defeat._replace(args={name: plain(assembled(name, shape, defeat.args)) for name, shape in shapes.items()})
 
 
-def _summary(run: Run, search: Search, proof: Proof) -> Induction:
+def _summary(run: Run, search: Search, proof: Proof, bounded: WithinBounds | None) -> Induction:
     """A proof from contradictory assumptions would show nothing, so that is ruled out here."""
     if proof.theory.obligations[0] not in proof.possible:
         raise InternalError("the proof has no initial state")
     for action in proof.impossible_actions:
         if search.first(action) is not None:
             raise InternalError(f"the proof takes {action.name} to be impossible, but the explorer runs it")
-        run.notes.append(f"{action.name} is never enabled, at any size.")
+        run.notes.append(f"{action.name} is never enabled, {'within the bounds' if bounded else 'at any size'}.")
     config = run.system.config
     subject = (
         f"Spec {run.system.spec.name}, revision {config.revision}, changes: {', '.join(config.changes) or 'none'}."
@@ -146,7 +172,8 @@ def _summary(run: Run, search: Search, proof: Proof) -> Induction:
         lemmas=by_hand + [lemma.summary for lemma in proof.lemmas],
         hand_written=len(by_hand),
         satisfiable=[known.action.name for known in proof.possible if known.action],
-        certificate=certificate(proof, subject),
+        certificate=certificate(proof, subject, bounded.caveats if bounded else ()),
+        bounds=bounded.text if bounded else "",
     )
 
 

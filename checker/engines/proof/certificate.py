@@ -22,7 +22,7 @@ _READING = """\
 ; definitions that follow them. arg.* are the action's arguments, and some.* are arbitrary values."""
 
 
-def certificate(proof: Proof, subject: str) -> str:
+def certificate(proof: Proof, subject: str, caveats: Sequence[str] = ()) -> str:
     lemmas = [replace(lemma, name=f"lemma.{number}") for number, lemma in enumerate(proof.lemmas, 1)]
     proof, theory = replace(proof, lemmas=lemmas), proof.theory
     theory.writer.gives_hints = proof.is_quantified or theory.quantifier_depth > 1
@@ -35,6 +35,7 @@ def certificate(proof: Proof, subject: str) -> str:
         f"; shimcheck certificate, format {FORMAT}",
         comment(subject),
         *(comment(f"Proven: {known.name}") for known in proof.proven),
+        *map(comment, caveats),
         ";",
         _READING,
         "",

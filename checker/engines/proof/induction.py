@@ -22,6 +22,7 @@ from checker.language.definition import Action, Property
 # By the number of members of each sort that a lemma may speak of.
 MAX_COUNTEREXAMPLES = {1: 1_500, 2: 100}
 MAX_ATOMS = 600
+_UNDECIDED = "z3 could not decide a step of the induction", None
 
 
 @dataclass
@@ -41,6 +42,11 @@ class Proof:
     def goals(self, obligation: Obligation) -> list[Formula]:
         claims = [claim for claim in obligation.claims if claim.property is None or claim.property in self.proven]
         return claims + self.invariants + self.lemmas if obligation.run else claims
+
+    def abandon(self, properties: Iterable[Property], why: tuple[str, Defeat | None]) -> None:
+        self.failed.update(dict.fromkeys(properties, why))
+        self.proven = [known for known in self.proven if known not in self.failed]
+        self.invariants = [known for known in self.invariants if known.property not in self.failed]
 
     @property
     def impossible_actions(self) -> list[Action]:
@@ -62,6 +68,33 @@ def prove(
         if not (proofs[-1].failed and is_defeated and theory.model.sorts):
             break
     return max(proofs, key=lambda proof: len(proof.proven))
+
+
+def prove_unaided(theory: Theory, properties: Collection[Property], deadline: float | None, memory: int | None) -> Proof:
+    """With no lemmas but those among the properties."""
+    watch = Watch(memory, deadline)
+    invariants = theory.typing + [known for known in theory.invariants if known.property in properties]
+    proof = Proof(theory, False, list(properties), invariants=invariants)
+    goals = [goal for known in theory.obligations for goal in proof.goals(known)]
+    proof.witnesses = list(map(witness, dict.fromkeys(variable for goal in goals for variable in goal.variables)))
+
+    def settle(session: Session) -> bool:
+        known = len(proof.proven)
+        while proof.proven and (failing := session.failing(proof.invariants, proof.goals(session.obligation))):
+            broken = [goal.property for goal in failing if goal.property]
+            reason = "the induction fails" if broken else "a field may leave its type"
+            proof.abandon(broken or proof.proven, (reason, session.defeat()))
+        return len(proof.proven) < known
+
+    try:
+        nothing = Template([], [], [])
+        sessions = [Session(theory, known, nothing, proof.witnesses, watch, False) for known in theory.obligations]
+        while sum(map(settle, sessions)):
+            pass
+        proof.possible = [known.obligation for known in sessions if known.can_happen(proof.invariants)]
+    except (Undecided, Stopped):
+        proof.abandon(proof.proven, _UNDECIDED)
+    return proof
 
 
 class _GiveUp(Exception):
@@ -108,16 +141,10 @@ class _Induction:
                 known.obligation for known in sessions if known.can_happen(proof.invariants + proof.lemmas)
             ]
         except (Undecided, Stopped):
-            self._abandon(proof.proven, ("z3 could not decide a step of the induction", None))
+            proof.abandon(proof.proven, _UNDECIDED)
         except _GiveUp as failure:
-            self._abandon(proof.proven, failure.why)
+            proof.abandon(proof.proven, failure.why)
         return proof
-
-    def _abandon(self, properties: Iterable[Property], why: tuple[str, Defeat | None]) -> None:
-        proof = self._proof
-        proof.failed.update(dict.fromkeys(properties, why))
-        proof.proven = [known for known in proof.proven if known not in proof.failed]
-        proof.invariants = [known for known in proof.invariants if known.property not in proof.failed]
 
     def _failing(self, session: Session) -> list[Formula]:
         proof = self._proof
@@ -140,7 +167,7 @@ class _Induction:
             if any(goal.property is None and goal not in self._cubes for goal in failing):
                 raise _GiveUp("a step may raise an error or exceed a bound", session.defeat())
             if broken := [goal.property for goal in failing if goal.property]:
-                self._abandon(broken, ("the induction fails", session.defeat()))
+                proof.abandon(broken, ("the induction fails", session.defeat()))
         return self._counterexamples > before
 
     def _lemma(self, cube: Cube) -> Formula:

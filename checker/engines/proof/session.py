@@ -9,6 +9,7 @@ from checker.engines.proof.smtlib import application, connect
 from checker.engines.proof.theory import Formula, Ground, Obligation, Theory, cells, now, witness
 from checker.engines.proof.unbounded import is_member
 from checker.engines.proof.views import Atom
+from checker.engines.proof.within_bounds import ANY
 from checker.engines.smt import terms
 from checker.engines.smt.solver import Answer, Solver
 from checker.engines.smt.terms import Term
@@ -147,6 +148,7 @@ class Session:
         state = {
             var.name + "".join(f"[{show(part)}]" for part in index): show(now(var, index))
             for var in self._theory.model.variables
+            if not var.name.startswith(ANY)
             for index in cells(var, list(members.values()))
         }
         action = self.obligation.action

@@ -88,8 +88,10 @@ class Obligation:
 
 
 class Theory:
-    def __init__(self, model: Model, sizes: Iterable[str]) -> None:
-        self.model, self.writer = model, Writer()
+    def __init__(self, model: Model, sizes: Iterable[str], kept: Mapping[str, int] | None = None) -> None:
+        """The sizes in `kept` are not left open."""
+        self.model, self.writer, self._kept = model, Writer(), kept or {}
+        self.keeps_bounds = kept is not None
         self._numbers = itertools.count(1)
         self._sizes = [name for name in sizes if name not in {sort.size_name for sort in model.domains}]
         for domain in model.domains:
@@ -206,6 +208,8 @@ class Theory:
             shapes = [var.shape for var in self.model.variables if isinstance(var.shape, IntShape)]
             least = max([0, *(shape.low for shape in shapes if shape.size_name == name)])
             lines += [writer.declaration(size_term(name)), f"(assert (<= {least} {writer.text(size_term(name))}))"]
+            if name in self._kept:
+                lines += ["; But not this one.", f"(assert (= {self._kept[name]} {writer.text(size_term(name))}))"]
         lines.append("; Arbitrary values. What is shown of them is shown of all.")
         lines += map(writer.declaration, witnesses)
         return ["; Each sort has any number of members, and a value for None.", *writer.domain_declarations(), *lines]
@@ -244,6 +248,8 @@ class Ground:
     def __init__(self, theory: Theory, obligation: Obligation, witnesses: Sequence[Term], is_quantified: bool) -> None:
         self._writer, self._is_quantified = theory.writer, is_quantified
         self.examples = _examples(theory, obligation, witnesses)
+        dims = (dim for var in theory.model.variables for dim in var.dims if isinstance(dim, int))
+        self._slots = max([4, *dims]) if theory.keeps_bounds else 4
         self.near = [*witnesses, *obligation.arguments.values(), *self.examples]
         self._named = [
             now(var, index)
@@ -253,9 +259,9 @@ class Ground:
         ]
 
     def tuples(self, variables: Sequence[Term]) -> list[tuple[Term, ...]]:
-        options = [_options(variable.type, self.near + self._named) for variable in variables]
+        options = [_options(variable.type, self.near + self._named, self._slots) for variable in variables]
         if math.prod(map(len, options)) > _MAX_INSTANCES:
-            options = [_options(variable.type, self.near) for variable in variables]
+            options = [_options(variable.type, self.near, self._slots) for variable in variables]
         return list(itertools.islice(itertools.product(*options), _MAX_INSTANCES))
 
     def instances(self, formula: Formula) -> list[str]:
@@ -268,7 +274,7 @@ class Ground:
 
     def worth_trying(self, kind: Type) -> list[Term]:
         constants = range(len(kind) + 1) if isinstance(kind, Domain) and not kind.is_sort else ()
-        terms_near = _options(kind, self.near + self._named)
+        terms_near = _options(kind, self.near + self._named, self._slots)
         return list(dict.fromkeys([*terms_near, *(terms.const(code, kind) for code in constants)]))
 
 
@@ -291,12 +297,12 @@ def _examples(theory: Theory, obligation: Obligation, witnesses: Sequence[Term])
     return examples
 
 
-def _options(kind: Type, known: Sequence[Term]) -> list[Term]:
+def _options(kind: Type, known: Sequence[Term], integers: int) -> list[Term]:
     if kind is bool:
         return [terms.FALSE, terms.TRUE]
     own = [term for term in known if term.type is kind]
     if not isinstance(kind, Domain):
-        return [*own, *(terms.const(number, int) for number in range(4))]
+        return [*own, *(terms.const(number, int) for number in range(integers))]
     if kind.is_sort:
         return [*own, terms.none_of(kind)]
     return own if len(kind) > _MAX_ENUMERATED else [terms.const(code, kind) for code in range(len(kind) + 1)]
