@@ -147,7 +147,9 @@ class System:
         hidden = {name for turns in found.values() for name in turns}
         for function, shapes in self.parameters.items():
             for name in hidden & shapes.keys():
-                raise ModelError(f"any_order() needs the name of the parameter {name!r}", "Rename it.", site_of(function))
+                raise ModelError(
+                    f"any_order() needs the name of the parameter {name!r}", "Rename it.", site_of(function)
+                )
         if hidden and self.spec.compiled_from:
             raise ModelError("a GoSpec cannot use any_order()", "Use `choose`.", self.spec.site)
         if hidden:
@@ -198,7 +200,9 @@ class System:
     @cached_property
     def moves(self) -> list[Move]:
         """Every move, in the order in which the engines number them."""
-        return [self._move(action, args) for action in self.actions for args in assignments(self.parameters_for(action))]
+        return [
+            self._move(action, args) for action in self.actions for args in assignments(self.parameters_for(action))
+        ]
 
     @property
     def bounds(self) -> dict[str, int]:

@@ -84,7 +84,8 @@ def prove(system: System, options: Options, within_bounds: bool = False) -> Run:
             else Outcome(outcome.property, Verdict.INCONCLUSIVE, reason=run.cut_short)
             for outcome in run.outcomes
         ]
-    _note_lemmas(run, system)
+    if not reason:
+        _note_lemmas(run, system)
     take_warnings(run, system)
     is_any_proven = any(outcome.verdict is Verdict.PROVEN for outcome in run.outcomes)
     run.induction = _summary(run, search, proof, bounded) if proof and is_any_proven else Induction()

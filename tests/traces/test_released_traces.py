@@ -29,3 +29,10 @@ def test_a_released_trace_is_read_whole_and_breaks_its_property(cli, path):
     mismatch = result["mismatch"]
     assert (mismatch and (mismatch["step"], mismatch["fields"])) == CORRECTED.get(path.name)
     assert header["property"] in {violation["property"] for violation in result["violations"]}
+
+
+def test_a_trace_with_no_order_takes_the_pods_in_their_own(cli):
+    """A node adopts two pods, and reports both to the core."""
+    output = cli("replay", FOLDER / "two-adopted-pods.jsonl", "--format=json")
+    assert (output.err, output.json["steps"], output.json["mismatch"]) == ("", 34, None)
+    assert "the order is pod1, pod2" in cli("replay", FOLDER / "two-adopted-pods.jsonl").out

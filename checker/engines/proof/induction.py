@@ -70,7 +70,9 @@ def prove(
     return max(proofs, key=lambda proof: len(proof.proven))
 
 
-def prove_unaided(theory: Theory, properties: Collection[Property], deadline: float | None, memory: int | None) -> Proof:
+def prove_unaided(
+    theory: Theory, properties: Collection[Property], deadline: float | None, memory: int | None
+) -> Proof:
     """With no lemmas but those among the properties."""
     watch = Watch(memory, deadline)
     invariants = theory.typing + [known for known in theory.invariants if known.property in properties]
