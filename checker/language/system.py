@@ -126,7 +126,7 @@ class System:
         return self.setups.parameters if action is INITIAL else self.parameters[action.function] | self.turns(action)
 
     def turns(self, action: Action) -> Parameters:
-        """The hidden parameters that say in which order its step takes members. A move leaves out those that are None."""
+        """The hidden parameters that give the order of members in its step. A move leaves out those that are None."""
         if not self._orders:
             self._find_orders()
         return self._orders.get(action, {})

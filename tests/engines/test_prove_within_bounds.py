@@ -1,4 +1,4 @@
-"""`check prove --within-bounds`. Each spec is searched with one pod, so only the proof stands before a wrong `proven`."""
+"""`check prove --within-bounds`. The search has one pod, so it cannot stop a wrong `proven`."""
 
 import textwrap
 
