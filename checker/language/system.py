@@ -136,8 +136,8 @@ class System:
 
         self._orders.update({action: {} for action in self.actions})
         declared = self.spec.expanded_from or self.spec
-        functions = [known.function for known in (*declared.actions.values(), *declared.replacements)]
-        functions += [known.target for known in declared.replacements]
+        functions = [action.function for action in declared.actions.values()]
+        functions += [function for known in declared.replacements for function in (known.target, known.function)]
         records = [part.cls for part in limits.parts_in(self.shape) if isinstance(part, RecordShape)]
         if orders.may_be_used(map(original, functions), records):
             with suppress(ModelError):  # CPython can run more than can be lowered, and a search reports it
