@@ -3,19 +3,21 @@
 from checker.ir import exprs, iterables, loops, operators, places, sets
 from checker.ir.builder import Builder, Turns
 from checker.ir.nodes import Declare, Expr, Halt, If, Parameter, Stop, Temp
-from checker.ir.values import Group, Place, Scalar, Static, Value, as_scalar, describe
+from checker.ir.values import NONE, Group, Place, Scalar, Static, Value, as_scalar, describe
 from checker.language.annotations import domain_of, is_domain
 from checker.language.errors import ModelError
 from checker.language.orders import outside_step, turns_of
 from checker.language.shapes import BoolShape, ChoiceShape, Domain
 
 
-def lower(builder: Builder, members: Value, /) -> Value:
+def lower(builder: Builder, members: Value, /, *, up_to: Value = NONE) -> Value:
     if builder.pure:
         raise outside_step()
     left = _copy(builder, members)
     domain = sets.domain_of_set(left)
-    if builder.keeps_loops and domain.is_sort:
+    if not isinstance(up_to, Static) or not isinstance(up_to.value, int | None):
+        raise ModelError("`up_to` of any_order() is not a constant number")
+    if (builder.keeps_loops and domain.is_sort) or (up_to.value is not None and len(domain) > up_to.value):
         builder.ordered.update(places.leaves(left.tree))
         return left
     turns = _turns(builder, domain)

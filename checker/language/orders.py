@@ -61,17 +61,22 @@ def outside_step() -> ModelError:
     return ModelError("only an action or a step of a process can use any_order()", "Loop over the members themselves.")
 
 
-def any_order(members: type[T] | Iterable[T], /) -> Iterable[T]:
+def any_order(members: type[T] | Iterable[T], /, *, up_to: int | None = None) -> Iterable[T]:
     """For a loop over a sort, an enum, or a set or a dict of their members, as when Go ranges over a map.
 
-    Every order is tried, within one step, and the sort stays symmetric.
+    Every order is tried, within one step, and the sort stays symmetric. A sort with more than `up_to` members is taken
+    in its own order instead.
     """
     listed: list[Any] = list(members)  # type: ignore[arg-type]
     if (order := current.get()) is None:
         raise outside_step()
     if None in listed:
         raise ModelError("None is among the members")
-    return order.arrange(listed) if len(listed) > 1 else tuple(listed)
+    if len(listed) < 2:
+        return tuple(listed)
+    if up_to is not None and len(domain := domain_of(type(listed[0]))) > up_to:
+        return tuple(member for member in domain.members if member in listed)
+    return order.arrange(listed)
 
 
 def may_be_used(functions: Iterable[object], owners: Iterable[object]) -> bool:

@@ -8,7 +8,7 @@ from model.kubernetes import Node, Pod
 from model.scheduler_interface import AddApplication, RemoveApplication
 from model.shim import task
 from model.shim.application_state import ShimApplication
-from model.shim.task import Shim, Task
+from model.shim.task import MOST_SHUFFLED, Shim, Task
 from model.shim.task_state import TASK, TERMINATED, TaskEvent
 
 
@@ -67,7 +67,8 @@ def accept(world: Shim) -> None:
         remove(world)
         return
     # Go sends them in the order in which they were deferred. That is not kept, so every order is tried.
-    for pod in any_order({pod for pod in Pod if world.tasks[pod].release_deferred}) if world.HAS_QUEUES else Pod:
+    deferred = {pod for pod in Pod if world.tasks[pod].release_deferred}
+    for pod in any_order(deferred, up_to=MOST_SHUFFLED) if world.HAS_QUEUES else Pod:
         send_deferred_release(world, pod)
 
 
@@ -98,7 +99,7 @@ def remove(world: Shim) -> None:
 
 def every_pod(world: Shim) -> Iterable[Pod]:
     """The order in which tasks are dropped changes nothing, but with goroutines the checker cannot tell."""
-    return any_order(Pod) if world.HAS_QUEUES else Pod
+    return any_order(Pod, up_to=MOST_SHUFFLED) if world.HAS_QUEUES else Pod
 
 
 def renew_application(world: Shim) -> None:

@@ -8,6 +8,7 @@ from model.kubernetes.events import NodeAdded, NodeDeleted, PodChanged, PodDelet
 from model.shim import context
 from model.shim.queued import QueuedShim
 from model.shim.scheduler_cache import PodObject
+from model.shim.task import MOST_SHUFFLED
 
 POD_EVENT = Step("pod_event", "The pod informer delivers its next event.", go="Context.AddPod, UpdatePod, DeletePod")
 NODE_EVENT = Step("node_event", "The node informer delivers its next event.", go="Context.addNode, deleteNode")
@@ -79,7 +80,7 @@ def add_node(world: QueuedShim, node: Node) -> Steps:
 
     require(not any(adopted.phases[pod] is not None and world.task_is_locked(pod) for pod in Pod))
     # Go has them in the order in which it ranged over the map of orphans.
-    for pod in any_order({pod for pod in Pod if adopted.phases[pod] is not None}):
+    for pod in any_order({pod for pod in Pod if adopted.phases[pod] is not None}, up_to=MOST_SHUFFLED):
         phase = adopted.phases[pod]
         if phase is not None:
             context.recover_pod(world, pod, PodObject(node_name=node, phase=phase))

@@ -12,6 +12,9 @@ from model.shim.links import Links
 from model.shim.scheduler_cache import Cache
 from model.shim.task_state import TASK, TaskEvent, TaskState
 
+# With more pods there are too many orders to try, and a loop over them takes one.
+MOST_SHUFFLED = 4
+
 
 class Task(Record):
     state: TaskState | None  # None if the application has no task for the pod

@@ -144,3 +144,10 @@ def test_two_orders_in_one_step_are_an_error(cli, tmp_path):
 def test_refusals(tmp_path, text, problem):
     with pytest.raises(ModelError, match=problem):
         lower(system_of(tmp_path, spec_text(text)))
+
+
+@pytest.mark.parametrize(("up_to", "is_shuffled"), [(3, True), (2, False)])
+def test_a_larger_sort_can_keep_its_own_order(tmp_path, up_to, is_shuffled):
+    system = system_of(tmp_path, HEADER.replace("shuffled(w.ready)", f"shuffled(w.ready, up_to={up_to})") + ACTION)
+    assert_engines_agree(system, z3=False)
+    assert (len(system.moves) > 4, not lower(system).asymmetric) == (is_shuffled, is_shuffled)
