@@ -13,7 +13,7 @@ from checker.ir.nodes import Var
 def unpacked_states(search: Search, most: int) -> dict[Var, NDArray[np.int64]]:
     """An even sample. Each variable's array is indexed by the state, and then as the variable is."""
     layout, count = search.program.layout, search.visited.count
-    packed = np.asarray(search.visited.words).reshape(count, layout.words)[:: count // most + 1]
+    packed = np.array([search.visited.state(number) for number in range(0, count, count // most + 1)], np.uint64)
     columns: Any = list(packed.T)
     words = layout.unpack(columns)
     arrays = {}

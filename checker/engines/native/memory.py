@@ -39,6 +39,11 @@ class Buffer:
                 self._mapping.madvise(mmap.MADV_HUGEPAGE)
         return self
 
+    def release(self) -> None:
+        """Gives the memory back. It can still be read, and each word is then what it was or zero."""
+        with contextlib.suppress(OSError):  # locked pages
+            self._mapping.madvise(mmap.MADV_DONTNEED)
+
 
 # By the id, which a fork changes. Making one reads a file.
 _process = cache(psutil.Process)

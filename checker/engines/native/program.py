@@ -12,6 +12,7 @@ from checker.engines.native.layout import Layout
 from checker.engines.native.locality import combinations
 from checker.engines.native.memory import Buffer
 from checker.engines.native.probe import probe_function
+from checker.engines.native.storing import storing_functions
 from checker.engines.native.symmetry import canonical_functions
 from checker.engines.native.threads import in_background
 from checker.ir.cells import cells_of
@@ -42,8 +43,7 @@ class Program:
             searched,
             *([*canonical.helpers, canonical.exact, canonical.presort] if canonical else []),
             table.scan_function(words, searched, canonical),
-            table.insert_function(words),
-            table.refill_function(words),
+            *storing_functions(words),
             probe_function(expand),
         ]
         if steps.fact_columns(model):

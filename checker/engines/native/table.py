@@ -1,68 +1,85 @@
-"""Generates the code for the set of visited states.
+"""Generates the code that reads the set of visited states.
 
-States are kept whole, in the order in which they were found. The open-addressed table holds 32-bit
-entries: a state's number plus one, and spare bits of its hash that save most comparisons.
+States are kept in the order in which they were found, either whole or *split*. A split state is one word, the numbers of
+its two halves. A half is the numbers of two quarters, and a quarter is the state with the bits outside a mask cleared.
+Each distinct half and quarter is kept once. The hash is always that of the whole state, so only `insert` looks up parts.
 
 Any number of workers `scan` while one thread runs `insert`. A worker that misses a state which is
 being inserted only passes on a candidate that `insert` then drops, so results never depend on timing.
 """
 
-from collections.abc import Sequence
-
 from checker.engines.native.assembler import ONES, Array, Code, Int, Reg, hash_of
-from checker.engines.native.steps import EXTRA_WORDS, HASH, PARENT, Slots
+from checker.engines.native.index import ITEMS, LOW_HALF, Index, pointer_in
+from checker.engines.native.steps import EXTRA_WORDS, HASH, Slots
 from checker.engines.native.symmetry import Canonical
 
 BATCH = 192
 RECENT_BITS = 14
-_LOOK_AHEAD = 16
+QUARTERS = 4
+# Narrower states would save too little for the time that it takes.
+_SPLIT_FROM_WORDS = 4
 # In place of the number of a state that has not been visited.
 UNKNOWN = 0xFFFFFFFF
+_GATHER = Code("gather", "pppip")
 
 
-class Table:
-    """The first three arguments of every function here: the states, the entries, and log2 of their number."""
+def can_be_split(words: int) -> bool:
+    return words >= _SPLIT_FROM_WORDS
 
-    SIGNATURE = "ppi"
 
-    def __init__(self, code: Code, words: int) -> None:
-        self._code, self._words = code, words
-        self._states, self._entries = Array(code.arguments[0]), Array(code.arguments[1], 32)
-        self._bits = code.arguments[2]
-        self._mask = (1 << self._bits) - 1
-        self.rest = code.arguments[3:]
+class Table(Index):
+    """The first three arguments of every function here: the headers of the pools of states, halves and quarters.
 
-    def state(self, number: Int) -> Array:
-        return self._states.at(number * self._words)
+    While states are whole, all three are the first.
+    """
 
-    def _home(self, hashed: Reg) -> Reg:
-        return hashed >> 64 - self._bits
+    SIGNATURE = "ppp"
 
-    def _tag(self, hashed: Reg) -> Reg:
-        return hashed >> 8 & 0xFFFFFFFF & ~self._mask
+    def __init__(self, code: Code, words: int, first_argument: int = 0) -> None:
+        states, halves, quarters, *self.rest = code.arguments[first_argument:]
+        super().__init__(states, words)
+        self.words, self.halves, self.quarters = words, Array(halves), Array(quarters)
+        if can_be_split(words):
+            self.is_split = code.value(f"icmp ne ptr {states.name}, {halves.name}", "i1")
+            self._parts = [Array(pointer_in(header, ITEMS)) for header in (self.halves, self.quarters)]
 
-    def prefetch_entry(self, hashed: Reg) -> None:
-        self._entries.prefetch(self._home(hashed))
+    def item(self, number: Int) -> Array:
+        if not can_be_split(self.words):
+            return super().item(number)
+        code, gathered = self._code, self._code.array(self.words)
+        with code.when(self.is_split):
+            code.call(_GATHER, self.items, *self._parts, number, gathered)
+        return Array(code.select(self.is_split, gathered.pointer, super().item(number).pointer, "ptr"))
+
+    state = item
 
     def prefetch_state(self, hashed: Reg) -> None:
-        entry = self._entries.load(self._home(hashed), shared=True)
-        self._states.prefetch((entry & self._mask) * self._words - self._words)
-
-    def find(self, state: Sequence[Reg], hashed: Reg, found: str) -> tuple[Reg, Array]:
-        """Jumps to `found`, or returns the free slot. The array then holds the state's number."""
-        code, tag = self._code, self._tag(hashed)
-        slot, number = code.cell(self._home(hashed)), code.array(1)
-        with code.forever() as missing:
-            entry = self._entries.load(slot.value, shared=True)
-            code.jump_if(code.equal(entry, 0), missing)
+        code, slot = self._code, self._home(hashed)
+        if not can_be_split(self.words):
+            self.items.prefetch(((self._entries.load(slot, shared=True) & self._mask) - 1) * self.words)
+            return
+        # This table is fuller, so an entry is often not at its home.
+        tag, probed = self._tag(hashed), code.cell(slot)
+        with code.forever() as done:
+            entry = self._entries.load(probed.value, shared=True)
+            code.jump_if(code.equal(entry, 0), done)
             with code.when(code.equal(entry & ~self._mask, tag)):
-                number[0] = (entry & self._mask) - 1
-                code.jump_if(~code.differ(self.state(number[0]).read(self._words), state), found)
-            slot.value = slot.value + 1 & self._mask
-        return slot.value, number
+                self.items.prefetch(((entry & self._mask) - 1) * code.select(self.is_split, 1, self.words))
+                code.jump(done)
+            probed.value = self._after(probed.value)
 
-    def publish(self, slot: Reg, hashed: Reg, number: Int) -> None:
-        self._entries.store(slot, self._tag(hashed) | number + 1, shared=True)
+
+def gather_function(words: int) -> Code:
+    """gather(states, halves, quarters, number, out): writes a split state out in full."""
+    code = Code(_GATHER.name, _GATHER.signature)
+    states, halves, quarters = map(Array, code.arguments[:3])
+
+    def pair(word: Reg) -> tuple[Reg, Reg]:
+        return word & LOW_HALF, word >> 32
+
+    a, b, c, d = (quarters.at(part * words) for half in pair(states[code.arguments[3]]) for part in pair(halves[half]))
+    Array(code.arguments[4]).write([a[word] | b[word] | c[word] | d[word] for word in range(words)])
+    return code
 
 
 def scan_function(words: int, expand: Code, canonical: Canonical | None) -> Code:
@@ -126,26 +143,6 @@ def scan_function(words: int, expand: Code, canonical: Canonical | None) -> Code
     return code
 
 
-def insert_function(words: int) -> Code:
-    """insert(table..., parents, count, candidates, number of candidates): the new count."""
-    code = Code("insert", Table.SIGNATURE + "pipi", exported=True)
-    table = Table(code, words)
-    parents, before, candidates, total = table.rest
-    count, stride = code.cell(before), words + EXTRA_WORDS
-    with code.count(0, total) as position, code.block() as known:
-        with code.when(code.below(position + _LOOK_AHEAD, total)):
-            table.prefetch_entry(Array(candidates)[(position + _LOOK_AHEAD) * stride + words + HASH])
-        record = Array(candidates).at(position * stride).read(words + 1)
-        hashed = hash_of(record[:words])
-        slot, _ = table.find(record[:words], hashed, known)
-        table.state(count.value).write(record[:words])
-        Array(parents, 32)[count.value] = record[words + PARENT]
-        table.publish(slot, hashed, count.value)
-        count.value += 1
-    code.give(count.value)
-    return code
-
-
 def steps_function(words: int, expand: Code) -> Code:
     """steps(table..., first, last, scratch, report, out, unsure): how many (source, target, move) it wrote.
 
@@ -169,18 +166,4 @@ def steps_function(words: int, expand: Code) -> Code:
             Array(out, 32).at(3 * written.value).write([source, target[0], parent >> 32])
             written.value += 1
     code.give(written.value)
-    return code
-
-
-def refill_function(words: int) -> Code:
-    """refill(table..., first, last): enter states that are stored already into a new table."""
-    code = Code("refill", Table.SIGNATURE + "ii", exported=True)
-    table = Table(code, words)
-    first, last = table.rest
-    with code.count(first, last) as number, code.block() as known:
-        with code.when(code.below(number + _LOOK_AHEAD, last)):
-            table.prefetch_entry(hash_of(table.state(number + _LOOK_AHEAD).read(words)))
-        state = table.state(number).read(words)
-        hashed = hash_of(state)
-        table.publish(table.find(state, hashed, known)[0], hashed, number)
     return code
