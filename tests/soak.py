@@ -11,6 +11,7 @@ import sys
 import tempfile
 import traceback
 from collections import Counter
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from multiprocessing.connection import wait
 from pathlib import Path
@@ -23,6 +24,7 @@ from random_models.edges import EDGES
 from random_models.families import sample
 from reduced_search import compare_reductions
 from reference_search import Difference, compare_native, compare_z3, has_hard_tie, search
+from split_states import always_split
 
 from checker import ModelError, Queue
 from checker.engines.native.layout import Layout
@@ -53,6 +55,8 @@ FEATURES = {
 REDUCTIONS = {name: f"had fewer states with {name} alone" for name in ("unused fields", "dead fields", "partial order")}
 # Of so many models, one is also searched with each reduction, and one is a pipeline that is written for that.
 REDUCED_EVERY = 4
+# Of so many, one has its states stored as those of a large search are.
+SPLIT_EVERY = 3
 
 
 @dataclass
@@ -164,7 +168,8 @@ def work(seed, indexes, folder, pipe):
     bytes(30 << 20)
     for index in indexes:
         faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
-        pipe.send(examine(seed, index, folder))
+        with always_split() if index % SPLIT_EVERY == 0 else nullcontext():
+            pipe.send(examine(seed, index, folder))
         # What outlives a model is not worth scanning again: the process ends soon.
         gc.collect()
         gc.freeze()

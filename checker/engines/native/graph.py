@@ -1,10 +1,11 @@
 """The states of a search without symmetry, with every step between them, as numpy arrays."""
 
+from array import array
+from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property, partial
-from itertools import pairwise
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,13 +14,13 @@ from checker.engines.native.memory import Buffer
 from checker.engines.native.search import Search
 from checker.engines.native.steps import EXTRA_WORDS, fact_columns
 from checker.engines.native.table import UNKNOWN
-from checker.engines.native.threads import interruptible, result_of, submit
-from checker.engines.native.traversal import Mask, States, Steps
+from checker.engines.native.threads import result_of, submit
+from checker.engines.native.traversal import Mask, Steps
 from checker.language.definition import Action, Function, Property
 
-_MOVES_PER_CHUNK = 1 << 21
-# A generous estimate for the peak of a search for fair cycles.
-_BYTES_PER_STEP, _BYTES_PER_STATE = 36, 72
+_MOVES_PER_CHUNK, _MOST_STATES_PER_CHUNK = 1 << 21, 1 << 14
+# The peak of a search for fair cycles. A step is its target and its move.
+_BYTES_PER_STEP, _BYTES_PER_STATE = 8, 36
 
 
 class FactError(Exception):
@@ -28,20 +29,20 @@ class FactError(Exception):
 
 @dataclass
 class Graph:
-    """Steps are ordered by their source. A move is an index into `System.moves`."""
+    """A move is an index into `System.moves`."""
 
     # How many states are initial. They come first.
     roots: int
-    sources: States
-    targets: States
-    moves: NDArray[np.uint32]
+    steps: Steps
+    # These two are by move.
     is_internal: Mask
-    # By move, not by step.
     is_strongly_fair: Mask
+    is_at_rest: Mask
     # States with an internal step that was not taken, because it leaves a bound or lies beyond the depth.
     is_open: Mask
     # Of those, the states where even the set of enabled internal moves is not known.
     is_unsure: Mask
+    # A row of bits for each state.
     _facts: NDArray[np.uint8]
     _columns: dict[tuple[Property, Function], range]
 
@@ -49,83 +50,65 @@ class Graph:
     def size(self) -> int:
         return len(self.is_open)
 
-    @cached_property
-    def steps(self) -> Steps:
-        return Steps(offsets(self.sources, self.size), self.targets)
-
-    @cached_property
-    def is_at_rest(self) -> Mask:
-        return ~self._sources_of(self.is_internal)
-
-    @cached_property
-    def moves_on(self) -> Mask:
-        """Whether an internal step leads to another state."""
-        return self._sources_of(self.is_internal & (self.sources != self.targets))
-
-    def _sources_of(self, steps: Mask) -> Mask:
-        found = np.zeros(self.size, bool)
-        found[self.sources[steps]] = True
-        return found
-
-    def steps_from(self, state: int) -> range:
-        return range(self.steps.first[state], self.steps.first[state + 1])
+    def steps_from(self, state: int) -> list[tuple[int, int]]:
+        """Each move and target."""
+        span = slice(self.steps.first[state], self.steps.first[state + 1])
+        return list(zip(self.steps.moves[span].tolist(), self.steps.targets[span].tolist(), strict=True))
 
     def fact(self, checked: Property, predicate: Function | None, instance: int) -> Mask:
         """Where a predicate is true for one choice of the property's arguments. None is true everywhere."""
         if predicate is None:
             return np.ones(self.size, bool)
-        return self._facts[:, self._columns[checked, predicate][instance]].astype(bool)
-
-
-def offsets(sources: States, size: int) -> NDArray[np.int64]:
-    return np.concatenate([[0], np.cumsum(np.bincount(sources, minlength=size))])
+        byte, bit = divmod(self._columns[checked, predicate][instance], 8)
+        return (self._facts[:, byte] & 1 << bit).astype(bool)
 
 
 def graph_of(search: Search, actions: list[Action], between_chunks: Callable[[], None]) -> Graph:
     """`actions` has the action of each move."""
     visited, program, count = search.visited, search.program, search.visited.count
-    columns, moves = fact_columns(program.model), max(len(actions), 1)
+    columns, moves, words = fact_columns(program.model), max(len(actions), 1), program.layout.words
     width = sum(map(len, columns.values()))
     steps = search.transitions * count // max(search.expanded, 1)
-    visited.check_memory(steps * _BYTES_PER_STEP + count * (_BYTES_PER_STATE + width))
-    chunk = max(1, _MOVES_PER_CHUNK // moves)
-    unsure, facts = np.zeros(count, np.uint8), np.zeros((count, width), np.uint8)
+    visited.check_memory(steps * _BYTES_PER_STEP + count * (_BYTES_PER_STATE + (width + 7) // 8))
+    chunk = max(1, min(_MOVES_PER_CHUNK // moves, _MOST_STATES_PER_CHUNK))
+    is_internal = np.array([action.internal for action in actions], bool)
+    is_strong = np.array([action.is_strongly_fair for action in actions], bool)
+    is_at_rest, is_open, is_unsure = np.ones(count, bool), np.zeros(count, bool), np.zeros(count, bool)
+    facts, offsets = np.zeros((count, (width + 7) // 8), np.uint8), np.zeros(count + 1, np.int64)
+    # These grow in place, where joining parts would hold every step twice.
+    targets, labels = array("I"), array("H" if moves <= 1 << 16 else "I")
 
-    def steps_between(first: int, last: int) -> NDArray[np.uint32]:
-        scratch, report = Buffer((moves + 1) * (program.layout.words + EXTRA_WORDS)), Buffer(program.slots.count)
-        out = np.empty(((last - first) * moves, 3), np.uint32)
-        buffers = (scratch.address, report.address, out.ctypes.data, unsure.ctypes.data)
+    def steps_between(first: int, last: int) -> tuple[bytes, bytes]:
+        scratch, report = Buffer((moves + 1) * (words + EXTRA_WORDS)), Buffer(program.slots.count)
+        out, states = Buffer(3 * (last - first) * moves, "I"), Buffer((last - first) * words)
+        buffers = (scratch.address, report.address, out.address, is_unsure.ctypes.data, states.address)
         written = program.library["steps"](*visited.table, first, last, *buffers)
-        if failed := program.library["facts"](visited.table[0], first, last, facts.ctypes.data):
-            raise FactError(failed - 1)
-        return out[:written].copy()
+        values = np.zeros((last - first, width), np.uint8)
+        if failed := program.library["facts"](states.address, 0, last - first, values.ctypes.data):
+            raise FactError(first + failed - 1)
+        facts[first:last] = np.packbits(values, axis=1, bitorder="little")
+        source, target, move = np.asarray(out.items[: 3 * written]).reshape(written, 3).T
+        offsets[first + 1 : last + 1] = np.bincount(source - first, minlength=last - first)
+        is_at_rest[source[is_internal[move]]] = False
+        is_open[source[is_internal[move] & (target == UNKNOWN)]] = True
+        return target.tobytes(), move.astype(labels.typecode).tobytes()
 
-    @interruptible
-    def joined(parts: list[NDArray[np.uint32]]) -> Graph:
-        sources, targets, labels = (np.concatenate([part[:, column] for part in parts]) for column in range(3))
-        is_internal = np.array([action.internal for action in actions], bool)[labels]
-        is_strong = np.array([action.is_strongly_fair for action in actions], bool)
-        is_open = unsure.astype(bool)
-        is_open[sources[(targets == UNKNOWN) & is_internal]] = True
-        return Graph(
-            visited.roots,
-            sources,
-            targets,
-            labels,
-            is_internal,
-            is_strong,
-            is_open,
-            unsure.astype(bool),
-            facts,
-            columns,
-        )
+    pending: deque[Future[tuple[bytes, bytes]]] = deque()
 
-    parts, pool = [], ThreadPoolExecutor(search.workers)
-    try:
-        spans = pairwise([*range(0, count, chunk), count])
-        for part in [submit(pool, partial(steps_between, *span)) for span in spans]:
+    def collect(left: int) -> None:
+        while len(pending) > left:
             between_chunks()
-            parts.append(result_of(part))
+            for whole, part in zip((targets, labels), result_of(pending.popleft()), strict=True):
+                whole.frombytes(part)
+
+    pool = ThreadPoolExecutor(search.workers)
+    try:
+        for first in range(0, count, chunk):
+            pending.append(submit(pool, partial(steps_between, first, min(first + chunk, count))))
+            collect(2 * search.workers)
+        collect(0)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-    return joined(parts)
+    is_open |= is_unsure
+    found = Steps(np.cumsum(offsets, out=offsets), np.asarray(targets), np.asarray(labels))
+    return Graph(visited.roots, found, is_internal, is_strong, is_at_rest, is_open, is_unsure, facts, columns)

@@ -144,17 +144,20 @@ def scan_function(words: int, expand: Code, canonical: Canonical | None) -> Code
 
 
 def steps_function(words: int, expand: Code) -> Code:
-    """steps(table..., first, last, scratch, report, out, unsure): how many (source, target, move) it wrote.
+    """steps(table..., first, last, scratch, report, out, unsure, states): how many (source, target, move) it wrote.
 
     `unsure` has a byte for each state, which is set if an internal step from it fails or leaves a bound.
+    `states` gets the sources in full.
     """
-    code = Code("steps", Table.SIGNATURE + "iipppp", exported=True)
+    code = Code("steps", Table.SIGNATURE + "iippppp", exported=True)
     table = Table(code, words)
-    first, last, scratch, report, out, unsure = table.rest
+    first, last, scratch, report, out, unsure, states = table.rest
     written, problems = code.cell(0), Array(report)
     with code.count(first, last) as source:
         problems[Slots.UNSURE] = ONES
-        found = code.call(expand, table.state(source), source, Array(scratch), problems, 1, code.null)
+        whole = Array(states).at((source - first) * words)
+        whole.write(table.state(source).read(words))
+        found = code.call(expand, whole, source, Array(scratch), problems, 1, code.null)
         Array(unsure, 8)[source] = code.widen(code.below(problems[Slots.UNSURE], ONES))
         with code.count(0, found) as position:
             table.prefetch_entry(hash_of(Array(scratch).at(position * (words + EXTRA_WORDS)).read(words)))

@@ -77,6 +77,11 @@ class Visited:
     def size_in_bytes(self) -> int:
         return sum(pool.size_in_bytes for pool in self._store.pools) + (self.count // 4 if self._parents else 0)
 
+    @property
+    def words(self) -> list[memoryview]:
+        """Of the whole states; or of the split states, the halves and the quarters."""
+        return [pool.items.items[: pool.count * pool.words] for pool in self._store.pools]
+
     def state(self, number: int) -> Packed:
         if not self._store.masks:
             return tuple(self._store.pools[0][number])
@@ -142,18 +147,19 @@ class Visited:
 
     def _review(self) -> None:
         """Stores the states in another way if that is smaller. The table of states is empty meanwhile."""
-        count, store = self.count, self._store
+        count = self.count
         self._review_at = count * _REVIEW_FACTOR
-        if store.masks and store.bytes_without_table <= (8 + _CHEAP_PARTS) * count:
+        if self._store.masks and self._store.bytes_without_table <= (8 + _CHEAP_PARTS) * count:
             return
         sample = [self.state(number) for number in range(0, count, count // SAMPLE | 1)]
         masks = array("Q", quarter_masks(self._program.layout, self._program.model.variables, sample))
-        is_wasteful = store.masks and store.bytes_without_table * _WORTHWHILE > 8 * self._words * count
-        ways = [array("Q")] * bool(is_wasteful) + [masks] * (masks != store.masks)
-        del store
-        for way in ways:
+        for way in [array("Q")] * self._is_wasteful() + [masks] * (masks != self._store.masks):
             with suppress(MemoryError):  # the search may still fit as it is
                 self._store = self._copied(way) or self._store
+
+    def _is_wasteful(self) -> bool:
+        """Whether whole states would take less."""
+        return self._store.bytes_without_table * _WORTHWHILE > 8 * self._words * self.count
 
     def _copied(self, masks: "array[int]") -> _Store | None:
         count, most = self.count, self._store.bytes_without_table * _WORTHWHILE
