@@ -123,6 +123,7 @@ def test_splitting_changes_no_count_and_no_trace(cli, monkeypatch, workers, move
     assert "is violated" in expected.out
 
 
-def test_a_state_of_the_shim_takes_at_most_twenty_bytes(check):
-    run = check("shim", "--revision=fixed", "--engine=explore", "--property=no-phantom-allocation", "--stats")
+def test_a_state_of_the_shim_takes_at_most_twenty_bytes(cli):
+    flags = ["--revision=fixed", "--engine=explore", "--property=no-phantom-allocation", "--stats", "--format=json"]
+    [run] = cli("--spec=shim", *flags).json["runs"]
     assert run["stats"]["visited_bytes"] <= 20 * run["states"]

@@ -6,7 +6,7 @@ comparisons.
 
 from collections.abc import Sequence
 
-from checker.engines.native.assembler import Array, Code, Int, Reg
+from checker.engines.native.assembler import Array, Int, Reg
 
 # The words of a pool's header. Only the count ever changes.
 ITEMS, ENTRIES, SIZE, MASK, CAPACITY, COUNT, HEADER_WORDS = range(7)

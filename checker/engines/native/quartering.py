@@ -56,7 +56,7 @@ def _joined(words: Sequence[int]) -> int:
 def _groups(variables: Sequence[Var]) -> list[list[_Cell]]:
     """The cells, by the records and members that they belong to. The widest group is divided first."""
     cells = [(var, index) for var in variables for index in itertools.product(*map(range, var.extents))]
-    pending, whole = [cells], []
+    pending, whole = [cells], list[list[_Cell]]()
     while pending and len(pending) + len(whole) < _FEWEST_GROUPS:
         pending.sort(key=lambda group: sum(bits_of(var) for var, _ in group))
         if len(parts := _divided(pending.pop())) > 1:

@@ -1,8 +1,9 @@
 """Generates the code that reads the set of visited states.
 
-States are kept in the order in which they were found, either whole or *split*. A split state is one word, the numbers of
-its two halves. A half is the numbers of two quarters, and a quarter is the state with the bits outside a mask cleared.
-Each distinct half and quarter is kept once. The hash is always that of the whole state, so only `insert` looks up parts.
+States are kept in the order in which they were found, either whole or *split*. A split state is one word, the numbers
+of its two halves. A half is the numbers of two quarters, and a quarter is the state with the bits outside a mask
+cleared. Each distinct half and quarter is kept once. The hash is always that of the whole state, so only `insert`
+looks up parts.
 
 Any number of workers `scan` while one thread runs `insert`. A worker that misses a state which is
 being inserted only passes on a candidate that `insert` then drops, so results never depend on timing.
