@@ -1,9 +1,12 @@
 """The set of visited states, whole and split."""
 
+import os
 import random
+import subprocess
 from array import array
 from types import SimpleNamespace
 
+import psutil
 import pytest
 from split_states import always_split
 
@@ -127,3 +130,11 @@ def test_a_state_of_the_shim_takes_at_most_twenty_bytes(cli):
     flags = ["--revision=fixed", "--engine=explore", "--property=no-phantom-allocation", "--stats", "--format=json"]
     [run] = cli("--spec=shim", *flags).json["runs"]
     assert run["stats"]["visited_bytes"] <= 20 * run["states"]
+
+
+def test_the_addresses_of_split_states_do_not_stop_a_fork(program):
+    with always_split():
+        states = Visited(program, noise(program, 10), psutil.virtual_memory().total * 9 // 10)
+    # With a `preexec_fn` it is a real fork.
+    assert subprocess.run(["true"], preexec_fn=os.getpid).returncode == 0
+    assert states.count == 10

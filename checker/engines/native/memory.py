@@ -17,6 +17,9 @@ _HUGE_PAGES_FROM = 1 << 22
 _SAFE_SHARE = 0.8
 # Kept free under `ulimit`, for threads, libraries and the report.
 _SPARE_ADDRESSES = 48 << 20
+# Linux joins neighbouring buffers, and refuses to fork if one area that it accounts for is larger than the machine.
+# Python names the flag only from 3.13 on.
+_NO_RESERVE = 0x4000 if sys.platform == "linux" and os.uname().machine in ("x86_64", "aarch64") else 0
 
 
 class Buffer:
@@ -25,7 +28,7 @@ class Buffer:
     def __init__(self, items: int, format: Literal["Q", "I"] = "Q") -> None:
         size = max(items, 1) * (8 if format == "Q" else 4)
         try:
-            mapping = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
+            mapping = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | _NO_RESERVE)
         except OSError:
             raise MemoryError from None
         self._mapping = mapping
