@@ -196,6 +196,9 @@ class Code:
     def lowest_bit(self, value: Reg) -> Reg:
         return self.value(f"call i64 @llvm.cttz.i64(i64 {value.name}, i1 false)")
 
+    def count_bits(self, value: Reg) -> Reg:
+        return self.value(f"call i64 @llvm.ctpop.i64(i64 {value.name})")
+
     def widen(self, flag: Reg) -> Reg:
         return self.value(f"zext i1 {flag.name} to i64")
 

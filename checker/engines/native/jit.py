@@ -16,6 +16,7 @@ from checker.engines.native.threads import interruptible
 
 _DECLARATIONS = f"""declare void @llvm.prefetch.p0(ptr, i32, i32, i32)
 declare i64 @llvm.cttz.i64(i64, i1)
+declare i64 @llvm.ctpop.i64(i64)
 @{STOP_FLAG} = global i64 0"""
 # A generous estimate of the memory that LLVM takes for each character of its input.
 _BYTES_PER_CHARACTER = 100

@@ -15,6 +15,7 @@ from typing import NamedTuple
 from checker.engines.native.assembler import UNROLL, Array, Code, Int, Reg
 from checker.engines.native.keys import INDEX, INDEX_BITS, are_tied, is_smaller, jump_if_order_matters, swap
 from checker.engines.native.labelling import labelling_functions
+from checker.engines.native.lanes import Lanes
 from checker.engines.native.layout import Layout, Memory, State, can_be_sorted
 from checker.ir.nodes import Model, Var
 from checker.language.shapes import Domain
@@ -27,6 +28,8 @@ _HALF = (1 << 32) - 1
 _NETWORK_LIMIT = 16
 # So many names, and None, fit in one word at four bits each.
 _NAMES_IN_A_WORD = 15
+# Lanes are written out for each word, so a longer variable keeps its loop.
+_MOST_LANES = 64
 
 
 class Canonical(NamedTuple):
@@ -118,7 +121,9 @@ class _Symmetry:
         view = code.cell(0)
         for var, field in memory.region.fields.items():
             in_row = {} if field.row_position is None else {field.row_position: row}
-            if var.type is sort:
+            if var.type is sort and self._has_lanes(var):
+                view.value += Lanes(code, memory, var).weigh(member, *self._weights_of_cells(var, "named"))
+            elif var.type is sort:
                 for index, weight in self._cells(code, var, in_row, "named"):
                     view.value += code.select(code.equal(memory.get(var, index), member), weight, 0)
             for position, dim in enumerate(var.dims):
@@ -138,6 +143,18 @@ class _Symmetry:
                 if position not in held and dim not in self._first:
                     weight += free[position] * self._weight(var, role, position)
             yield [held.get(position, part) for position, part in enumerate(free)], weight
+
+    def _weights_of_cells(self, var: Var, role: object) -> tuple[int, list[int]]:
+        """Those that `_cells` would use. They are drawn by it, since they decide which trace a search finds."""
+        list(self._cells(Code("unused", ""), var, {}, role))
+        return self._weights[var, role], [self._weights[var, role, position] for position in range(len(var.dims))]
+
+    def _has_lanes(self, var: Var) -> bool:
+        """Whether its cells stay in place, and are so many that it pays to go by their values instead."""
+        field = self._layout.shared.fields.get(var)
+        if field is None or not isinstance(var.type, Domain) or any(dim in self._first for dim in var.dims):
+            return False
+        return len(var.type) <= field.per_word and field.cells <= _MOST_LANES
 
     def _is_renamed(self, var: Var, skipped: int | None = None) -> bool:
         return any(part in self._first for n, part in enumerate((*var.dims, var.type)) if n != skipped)
@@ -164,7 +181,11 @@ class _Symmetry:
                 new.holding(var).set(var, index, news[var.type](value) if var.type in news else value)
 
         for var in filter(self._is_renamed, layout.shared.fields):
-            rename(var, {})
+            if isinstance(var.type, Domain) and self._has_lanes(var):
+                self._weights_of_cells(var, None)
+                Lanes(code, old.shared, var).rename(len(var.type), news[var.type], new.shared)
+            else:
+                rename(var, {})
         with code.count(0, layout.rows) as row:
             for var, field in layout.row.fields.items():
                 if self._is_renamed(var) and field.row_position is not None:
