@@ -108,6 +108,19 @@ class Layout:
             offset += width
         return unpacked
 
+    def flip_row(self, code: Code, packed: Sequence[Int], row: Int, flips: Sequence[Int]) -> list[Int]:
+        """A packed state with some bits of one row inverted."""
+        result, offset = list(packed), row * sum(self.row.used)
+        for bits, width in zip(flips, self.row.used, strict=True):
+            first, shift = offset // WORD, offset % WORD
+            low, high = bits << shift, bits >> 1 >> WORD - 1 - shift
+            for word in range(math.ceil(self.rows * sum(self.row.used) / WORD)):
+                result[word] ^= code.select(code.equal(first, word), low, 0)
+                if word:
+                    result[word] ^= code.select(code.equal(first, word - 1), high, 0)
+            offset += width
+        return result
+
     def _find(self, var: Var, index: tuple[int, ...]) -> tuple[int, int, int]:
         """A cell's place among all the unpacked words, its first bit and its width."""
         region = self.row if var in self.row.fields else self.shared

@@ -1,9 +1,9 @@
 """Generates the code that checks one state and lists its successors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 
-from checker.engines.native.assembler import Array, Code, Int, hash_of
+from checker.engines.native.assembler import Array, Code, Int, Reg, hash_of
 from checker.engines.native.layout import Layout, State
 from checker.engines.native.locality import MEMO_BITS, Locality, combinations, locality
 from checker.engines.native.translate import Translator
@@ -12,8 +12,10 @@ from checker.language.definition import Action, Function, Kind, Property
 
 # A successor is its packed words, then these. The upper half of the parent's word is the move's number.
 PARENT, HASH, EXTRA_WORDS = 0, 1, 2
-# An entry of the memo is these, its key, and for each successor the new row and the move.
+# An entry of the memo is these, its key, and for each successor the bits of the row that flip, and the move.
 _IS_FILLED, _ENABLED, _BUSY, _RESULTS, _ENTRY_HEAD = range(5)
+# What `expand` is asked for. With ONLY_CHECKS, only the report on the properties of the state means anything.
+CHANGES, WITH_LOOPS, ONLY_CHECKS = range(3)
 
 
 class Slots:
@@ -30,7 +32,7 @@ class Slots:
 
 
 def expand_function(model: Model, layout: Layout, slots: Slots) -> Code:
-    """expand(state, number, successors, report, with self-loops, memo): how many successors it wrote.
+    """expand(state, number, successors, report, what is asked for, memo): how many successors it wrote.
 
     The memo may be null. With one, successors have no move numbers, and what was reported once for a
     row is not reported again; so its states must come in rising order.
@@ -55,7 +57,8 @@ class _Expansion:
     def __init__(self, model: Model, layout: Layout, slots: Slots) -> None:
         self._model, self._layout, self._slots = model, layout, slots
         code = self.code = Code("expand", "pippip")
-        source, self._number, out, report, self._with_loops, memo = code.arguments
+        source, self._number, out, report, asked, memo = code.arguments
+        self._with_loops, self._only_checks = asked & WITH_LOOPS, code.equal(asked, ONLY_CHECKS)
         self._out, self._report = Array(out), Array(report)
         self._packed = Array(source).read(layout.words)
         self._unpacked = layout.unpack(self._packed)
@@ -73,13 +76,18 @@ class _Expansion:
                 self._row(row, Array(memo))
         for action in model.actions:
             if action not in self._local.actions:
-                self._action(action, {}, self._emit_if_changed)
+                with code.when(self._is_wanted(action)):
+                    self._action(action, {}, self._emit_if_changed)
         self._check_state(Kind.ALWAYS)
         self._check_state(Kind.SOMETIMES)
         with code.when(code.equal(self._busy.value, 0)):
             self._check_state(Kind.AT_REST)
         self._report[Slots.TRANSITIONS] += self._enabled.value
         code.give(self._written.value)
+
+    def _is_wanted(self, action: Action) -> Reg:
+        """Checks alone need a step only to tell whether the state is at rest."""
+        return ~self._only_checks | self.code.equal(self._busy.value, 0) if action.internal else ~self._only_checks
 
     def _row(self, row: Int, memo: Array) -> None:
         """Everything that concerns this row alone, from the memo if it is there."""
@@ -92,9 +100,9 @@ class _Expansion:
         results = entry.at(_ENTRY_HEAD + len(key))
 
         def remember(move: Int) -> None:
-            words = new_row.read(width)
-            results.at(entry[_RESULTS] * (width + 1)).write([*words, move])
-            entry[_RESULTS] += code.widen(code.differ(words, key[:width])) | self._with_loops
+            flips = [new ^ old for new, old in zip(new_row.read(width), key, strict=False)]
+            results.at(entry[_RESULTS] * (width + 1)).write([*flips, move])
+            entry[_RESULTS] += code.widen(code.differ(flips, [0] * width)) | self._with_loops
 
         with code.block() as known:
             with code.when(code.nonzero(entry[_IS_FILLED])):
@@ -105,16 +113,16 @@ class _Expansion:
                 self._action(action, {own.name: row}, remember)
             for check, own in self._local.checks.items():
                 self._check(self._in_state, check, {own.name: row}, Slots.STATE_ERROR)
+            with code.when(code.equal(self._with_loops, 0)):
+                entry[_RESULTS] = _drop_repeats(code, results, entry[_RESULTS], width)
             entry[_IS_FILLED], entry[_ENABLED], entry[_BUSY] = 1, self._enabled.value, self._busy.value
             entry.at(_ENTRY_HEAD).write(key)
             self._enabled, self._busy = totals
         self._enabled.value += entry[_ENABLED]
         self._busy.value |= entry[_BUSY]
-        self._after.write(self._unpacked)
-        with code.count(0, entry[_RESULTS]) as result:
-            *words, move = results.at(result * (width + 1)).read(width + 1)
-            new_row.write(words)
-            self._emit(move)
+        with code.count(0, code.select(self._only_checks, 0, entry[_RESULTS])) as result:
+            *flips, move = results.at(result * (width + 1)).read(width + 1)
+            self._emit(self._layout.flip_row(code, self._packed, row, flips), move)
             self._written.value += 1
 
     def _mark(self, slot: int) -> None:
@@ -163,14 +171,26 @@ class _Expansion:
             if action.internal:
                 self._busy.value = 1
 
-    def _emit(self, move: Int) -> list[Int]:
-        words = self._layout.pack(self._after.read())
+    def _emit(self, words: Sequence[Int], move: Int) -> None:
         self._out.at(self._written.value * (len(words) + EXTRA_WORDS)).write([*words, self._number | move << 32])
-        return words
 
     def _emit_if_changed(self, move: Int) -> None:
         """Always writes, and moves on only if the state changed: a branch here would be mispredicted."""
-        self._written.value += self.code.widen(self.code.differ(self._emit(move), self._packed)) | self._with_loops
+        words = self._layout.pack(self._after.read())
+        self._emit(words, move)
+        self._written.value += self.code.widen(self.code.differ(words, self._packed)) | self._with_loops
+
+
+def _drop_repeats(code: Code, results: Array, count: Int, width: int) -> Int:
+    """Keeps the first of the moves that give one row, and returns how many are left."""
+    kept = code.cell(0)
+    with code.count(0, count) as position, code.block() as repeated:
+        result = results.at(position * (width + 1)).read(width + 1)
+        with code.count(0, kept.value) as earlier:
+            code.jump_if(~code.differ(results.at(earlier * (width + 1)).read(width), result[:width]), repeated)
+        results.at(kept.value * (width + 1)).write(result)
+        kept.value += 1
+    return kept.value
 
 
 def _goal_of(model: Model, check: Check) -> Routine:
