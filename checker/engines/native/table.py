@@ -11,7 +11,7 @@ being inserted only passes on a candidate that `insert` then drops, so results n
 
 from checker.engines.native.assembler import ONES, Array, Code, Int, Reg, hash_of
 from checker.engines.native.index import ITEMS, LOW_HALF, Index, pointer_in
-from checker.engines.native.steps import EXTRA_WORDS, HASH, Slots
+from checker.engines.native.steps import CHANGES, EXTRA_WORDS, HASH, ONLY_CHECKS, Slots
 from checker.engines.native.symmetry import Canonical
 
 BATCH = 192
@@ -99,7 +99,10 @@ def scan_function(words: int, expand: Code, canonical: Canonical | None) -> Code
     def candidate(position: Int) -> Array:
         return Array(out).at(position * (words + EXTRA_WORDS))
 
-    with code.forever() as done:
+    def line_of(hashed: Reg) -> Array:
+        return Array(recent).at((hashed >> 64 - RECENT_BITS) * words)
+
+    with code.forever() as done, code.block() as again:
         code.jump_if(code.equal(number.value, last), done)
         start = kept.value
         found = code.cell(start)
@@ -111,28 +114,33 @@ def scan_function(words: int, expand: Code, canonical: Canonical | None) -> Code
                 number.value,
                 candidate(found.value),
                 Array(report),
-                0,
+                code.select(code.nonzero(keep), CHANGES, ONLY_CHECKS),
                 Array(recent).at(words << RECENT_BITS),
             )
             number.value += 1
             code.jump_if(code.equal(number.value, last) | code.below(start + BATCH, found.value), full)
-        fresh = code.cell(start)
-        with code.when(code.nonzero(keep)), code.count(start, found.value) as position:
+        code.jump_if(code.equal(keep, 0), again)
+        with code.count(start, found.value) as position:
             if canonical is not None:
                 with code.when(code.nonzero(reduce)):
                     code.call(canonical.presort, candidate(position))
-            *state, parent = candidate(position).read(words + 1)
-            line = Array(recent).at((hash_of(state) >> 64 - RECENT_BITS) * words)
-            is_fresh = code.differ(line.read(words), state)
-            line.write(state)
-            candidate(fresh.value).write([*state, parent])
+            hashed = candidate(position)[words + HASH] = hash_of(candidate(position).read(words))
+            for word in sorted({*range(0, words, 8), words - 1}):
+                line_of(hashed).prefetch(word)
+        fresh = code.cell(start)
+        with code.count(start, found.value) as position:
+            record = candidate(position).read(words + EXTRA_WORDS)
+            line = line_of(record[words + HASH])
+            is_fresh = code.differ(line.read(words), record[:words])
+            line.write(record[:words])
+            candidate(fresh.value).write(record)
             fresh.value += code.widen(is_fresh)
         with code.count(start, fresh.value) as position:
             if canonical is not None:
                 with code.when(code.nonzero(reduce)):
                     code.call(canonical.exact, candidate(position))
-            hashed = candidate(position)[words + HASH] = hash_of(candidate(position).read(words))
-            table.prefetch_entry(hashed)
+                    candidate(position)[words + HASH] = hash_of(candidate(position).read(words))
+            table.prefetch_entry(candidate(position)[words + HASH])
         with code.count(start, fresh.value) as position:
             table.prefetch_state(candidate(position)[words + HASH])
         with code.count(start, fresh.value) as position, code.block() as known:
