@@ -6,6 +6,7 @@ from itertools import accumulate
 from checker.engines.native.assembler import Array, Code, Int, Reg, hash_of
 from checker.engines.native.layout import Layout, State
 from checker.engines.native.locality import MEMO_BITS, Locality, combinations, locality
+from checker.engines.native.recent import further_words
 from checker.engines.native.translate import Translator
 from checker.ir.nodes import Check, Halt, Model, Routine
 from checker.language.definition import Action, Function, Kind, Property
@@ -41,7 +42,8 @@ def expand_function(model: Model, layout: Layout, slots: Slots) -> Code:
 
 
 def memo_words(model: Model, layout: Layout) -> int:
-    return _entry_words(locality(model, layout), layout) << MEMO_BITS
+    """What a worker needs after the first lines of its recent successors."""
+    return further_words(layout.words) + (_entry_words(locality(model, layout), layout) << MEMO_BITS)
 
 
 def _entry_words(local: Locality, layout: Layout) -> int:

@@ -17,6 +17,7 @@ from checker.engines.native.keys import INDEX, INDEX_BITS, are_tied, is_smaller,
 from checker.engines.native.labelling import labelling_functions
 from checker.engines.native.lanes import Lanes
 from checker.engines.native.layout import Layout, Memory, State, can_be_sorted
+from checker.engines.native.steps import EXTRA_WORDS, HASH
 from checker.ir.nodes import Model, Var
 from checker.language.shapes import Domain
 
@@ -30,6 +31,10 @@ _NETWORK_LIMIT = 16
 _NAMES_IN_A_WORD = 15
 # Lanes are written out for each word, so a longer variable keeps its loop.
 _MOST_LANES = 64
+# So many successors are renamed together.
+_GROUP = 8
+# That code has the rows written out. With few rows there is little to gain, and many cells take too long to compile.
+_BATCH_ROWS, _MOST_IN_BATCH = range(4, _NETWORK_LIMIT + 1), 600
 
 
 class Canonical(NamedTuple):
@@ -40,6 +45,17 @@ class Canonical(NamedTuple):
     helpers: list[Code]
     # Whether `exact` takes little time for every state.
     is_quick: bool
+    # One of the helpers, for some models: `exact` for those of a group of successors that have no ties.
+    untied: Code | None
+
+    def apply(self, code: Code, successor: Array, turn: Int, words: int) -> None:
+        """`exact`, for each successor of a batch in turn. It spoils a few records past the end of the batch."""
+        with code.block() as done:
+            if self.untied is not None:
+                with code.when(code.equal(turn % _GROUP, 0)):
+                    code.call(self.untied, successor)
+                code.jump_if(code.equal(successor[words + HASH], 0), done)
+            code.call(self.exact, successor)
 
 
 def canonical_functions(model: Model, layout: Layout, sorts: Sequence[Domain]) -> Canonical:
@@ -69,19 +85,56 @@ class _Symmetry:
         source.write(packed)
         state = State(code, self._layout)
         state.write(self._layout.unpack(packed))
-        for number, (sort, first) in enumerate(self._first.items()):
-            signatures = self._signatures(code, state, sort)
-            for (member,) in code.each([len(sort)], UNROLL):
-                signature = signatures[member] >> 64 - _SIGNATURE_BITS
-                keys[first + member] = (signature | number << _SIGNATURE_BITS) << INDEX_BITS | member
-            sort_items(code, keys.at(first), len(sort), 1)
+        self._sort_keys(code, state, keys, is_flat=False)
         code.call(rename, source, keys, target)
         with code.block() as tied:
             for (position,) in code.each([max(self._members - 1, 0)]):
                 code.jump_if(are_tied(code, keys, position), tied)
             code.give(0)
         code.call(ties, source, keys, target)
-        return Canonical(code, self._presort_function(), [rename, advance, *labelling, ties], is_small)
+        untied = self._untied_function() if self._suits_batches() else None
+        helpers = [rename, advance, *labelling, ties, *filter(None, [untied])]
+        return Canonical(code, self._presort_function(), helpers, is_small, untied)
+
+    def _sort_keys(self, code: Code, state: State, keys: Array, is_flat: bool) -> None:
+        for number, (sort, first) in enumerate(self._first.items()):
+            signatures = self._signatures(code, state, sort, is_flat)
+            for (member,) in code.each([len(sort)], UNROLL):
+                signature = signatures[member] >> 64 - _SIGNATURE_BITS
+                keys[first + member] = (signature | number << _SIGNATURE_BITS) << INDEX_BITS | member
+            sort_items(code, keys.at(first), len(sort), 1)
+
+    def _rows(self, code: Code, is_flat: bool) -> Iterator[Int]:
+        if is_flat:
+            yield from range(self._layout.rows)
+            return
+        with code.count(0, self._layout.rows) as row:
+            yield row
+
+    def _suits_batches(self) -> bool:
+        layout = self._layout
+        if not (self._sorts_rows and layout.rows in _BATCH_ROWS and len(layout.row.used) == 1):
+            return False
+        cells = [math.prod(var.extents) for var in self._model.variables if self._is_renamed(var)]
+        return 0 < self._members <= UNROLL and sum(cells) * self._members <= _MOST_IN_BATCH
+
+    def _untied_function(self) -> Code:
+        """untied(a group of successors): where the word for the hash is left 0, the state is the representative.
+
+        It has no branches and no inner loops, so that LLVM can do several states with each instruction.
+        """
+        code, layout = Code("untied", "p"), self._layout
+        state, keys = State(code, layout), code.array(self._members)
+        with code.count(0, _GROUP) as position:
+            record = Array(code.arguments[0]).at(position * (layout.words + EXTRA_WORDS))
+            *packed, parent = record.read(layout.words + 1)
+            state.write(layout.unpack(packed))
+            self._sort_keys(code, state, keys, is_flat=True)
+            ties = sum(code.widen(are_tied(code, keys, member)) for member in range(self._members - 1))
+            renamed, is_tied = self._renamed(code, packed, keys, is_flat=True), code.nonzero(ties)
+            record.write([*(code.select(is_tied, old, new) for old, new in zip(packed, renamed, strict=True)), parent])
+            record[layout.words + HASH] = ties
+        return code
 
     def _presort_function(self) -> Code:
         code, layout = Code("presort", "p", inline=True), self._layout
@@ -95,7 +148,7 @@ class _Symmetry:
     def _weight(self, *what: object) -> int:
         return self._weights.setdefault(what, self._random.getrandbits(32) | 1)
 
-    def _signatures(self, code: Code, state: State, sort: Domain) -> Array:
+    def _signatures(self, code: Code, state: State, sort: Domain, is_flat: bool) -> Array:
         """For each member, a hash of the state as it sees it. Rows are summed, so their order does not count.
 
         The loop over the rows multiplies only halves of words, so that LLVM can vectorise it.
@@ -104,7 +157,7 @@ class _Symmetry:
         for (member,) in code.each([len(sort)], UNROLL):
             totals[member] = _square(self._view(code, state.shared, 0, sort, member))
         plain = region.masks(var for var in region.fields if not self._is_renamed(var, region.fields[var].row_position))
-        with code.count(0, self._layout.rows) as row:
+        for row in self._rows(code, is_flat):
             common: Int = self._weight("row")
             for word, mask in enumerate(plain):
                 bits = state.rows.words[row * len(plain) + word] & mask
@@ -161,10 +214,15 @@ class _Symmetry:
 
     def _rename_function(self) -> Code:
         """rename(state, keys, result): give each member its position among the keys as its name."""
-        code, layout = Code("rename", "ppp"), self._layout
+        code = Code("rename", "ppp")
         source, keys, result = map(Array, code.arguments)
+        result.write(self._renamed(code, source.read(self._layout.words), keys, is_flat=False))
+        return code
+
+    def _renamed(self, code: Code, packed: Sequence[Int], keys: Array, is_flat: bool) -> list[Int]:
+        layout = self._layout
         old, new = State(code, layout), State(code, layout)
-        unpacked = layout.unpack(source.read(layout.words))
+        unpacked = layout.unpack(packed)
         old.write(unpacked)
         new.write(unpacked)
         olds: dict[object, Array] = {sort: code.array(len(sort)) for sort in self._first}
@@ -186,14 +244,13 @@ class _Symmetry:
                 Lanes(code, old.shared, var).rename(len(var.type), news[var.type], new.shared)
             else:
                 rename(var, {})
-        with code.count(0, layout.rows) as row:
+        for row in self._rows(code, is_flat):
             for var, field in layout.row.fields.items():
                 if self._is_renamed(var) and field.row_position is not None:
                     rename(var, {field.row_position: row})
         if self._sorts_rows:
             sort_items(code, new.rows.words, layout.rows, len(layout.row.used))
-        result.write(layout.pack(new.read()))
-        return code
+        return layout.pack(new.read())
 
     def _ties_function(self, rename: Code, advance: Code, label: Code | None) -> Code:
         """ties(state, keys, best): replace `best`, the renaming by the keys, with the one chosen among their ties."""
