@@ -9,7 +9,7 @@ from checker.engines.native.assembler import WORD, Array, Code, Int, Reg
 RECENT_BITS = 14
 # More lines pay once the table is far larger than the processor's caches.
 _MOST_WORDS = 6 << 17
-_ENTRIES_PER_LINE_BITS = 5
+_MANY_STATES = 1 << 18
 
 
 def _most_bits(words: int) -> int:
@@ -22,11 +22,10 @@ def further_words(words: int) -> int:
 
 
 class Recent:
-    def __init__(self, code: Code, memory: Array, words: int, table_bits: Int) -> None:
+    def __init__(self, code: Code, memory: Array, words: int, states: Int) -> None:
         self._memory, self._words = memory, words
-        wanted, most = table_bits - _ENTRIES_PER_LINE_BITS, _most_bits(words)
-        bits = code.select(code.below(table_bits, RECENT_BITS + _ENTRIES_PER_LINE_BITS), RECENT_BITS, wanted)
-        self._shift = WORD - code.select(code.below(most, bits), most, bits)
+        most = _most_bits(words)
+        self._shift = code.select(code.below(states, _MANY_STATES), WORD - RECENT_BITS, WORD - most)
         self.memo = memory.at(words << most)
 
     def line(self, hashed: Reg) -> Array:

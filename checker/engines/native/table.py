@@ -9,13 +9,14 @@ Any number of workers `scan` while one thread runs `insert`. A worker that misse
 being inserted only passes on a candidate that `insert` then drops, so results never depend on timing.
 """
 
+from checker.engines.native import recent
 from checker.engines.native.assembler import ONES, Array, Code, Int, Reg, hash_of
 from checker.engines.native.index import ITEMS, LOW_HALF, Index, pointer_in
 from checker.engines.native.steps import CHANGES, EXTRA_WORDS, HASH, ONLY_CHECKS, Slots
 from checker.engines.native.symmetry import Canonical
 
 BATCH = 192
-RECENT_BITS = 14
+RECENT_BITS = recent.RECENT_BITS
 QUARTERS = 4
 # Narrower states would save too little for the time that it takes.
 _SPLIT_FROM_WORDS = 4
@@ -93,14 +94,12 @@ def scan_function(words: int, expand: Code, canonical: Canonical | None) -> Code
     """
     code = Code("scan", Table.SIGNATURE + "iipppii", exported=True)
     table = Table(code, words)
-    first, last, out, recent, report, keep, reduce = table.rest
+    first, last, out, own, report, keep, reduce = table.rest
+    lines = recent.Recent(code, Array(own), words, last)
     number, kept = code.cell(first), code.cell(0)
 
     def candidate(position: Int) -> Array:
         return Array(out).at(position * (words + EXTRA_WORDS))
-
-    def line_of(hashed: Reg) -> Array:
-        return Array(recent).at((hashed >> 64 - RECENT_BITS) * words)
 
     with code.forever() as done, code.block() as again:
         code.jump_if(code.equal(number.value, last), done)
@@ -115,22 +114,22 @@ def scan_function(words: int, expand: Code, canonical: Canonical | None) -> Code
                 candidate(found.value),
                 Array(report),
                 code.select(code.nonzero(keep), CHANGES, ONLY_CHECKS),
-                Array(recent).at(words << RECENT_BITS),
+                lines.memo,
             )
             number.value += 1
             code.jump_if(code.equal(number.value, last) | code.below(start + BATCH, found.value), full)
         code.jump_if(code.equal(keep, 0), again)
+        # Each short pass over the batch can be vectorised, or waits for many lines of memory at once.
+        if canonical is not None:
+            with code.when(code.nonzero(reduce)), code.count(start, found.value) as position:
+                code.call(canonical.presort, candidate(position))
         with code.count(start, found.value) as position:
-            if canonical is not None:
-                with code.when(code.nonzero(reduce)):
-                    code.call(canonical.presort, candidate(position))
             hashed = candidate(position)[words + HASH] = hash_of(candidate(position).read(words))
-            for word in sorted({*range(0, words, 8), words - 1}):
-                line_of(hashed).prefetch(word)
+            lines.prefetch(hashed)
         fresh = code.cell(start)
         with code.count(start, found.value) as position:
             record = candidate(position).read(words + EXTRA_WORDS)
-            line = line_of(record[words + HASH])
+            line = lines.line(record[words + HASH])
             is_fresh = code.differ(line.read(words), record[:words])
             line.write(record[:words])
             candidate(fresh.value).write(record)
@@ -138,7 +137,7 @@ def scan_function(words: int, expand: Code, canonical: Canonical | None) -> Code
         with code.count(start, fresh.value) as position:
             if canonical is not None:
                 with code.when(code.nonzero(reduce)):
-                    code.call(canonical.exact, candidate(position))
+                    canonical.apply(code, candidate(position), position - start, words)
                     candidate(position)[words + HASH] = hash_of(candidate(position).read(words))
             table.prefetch_entry(candidate(position)[words + HASH])
         with code.count(start, fresh.value) as position:
