@@ -91,7 +91,7 @@ def test_lanes_and_groups_choose_the_same_representatives(tmp_path, monkeypatch,
 
 def test_further_lines_of_recent_successors_lose_nothing(system, monkeypatch):
     few = stored(system, symmetric=False)
-    monkeypatch.setattr(recent, "_ENTRIES_PER_LINE_BITS", -4)
+    monkeypatch.setattr(recent, "_MANY_STATES", 50)
     assert stored(system, symmetric=False) == few
 
 
