@@ -167,7 +167,10 @@ class _Auditor:
             at = f" at {deciding[0].move}" if deciding and deciding[0] else ""
             raise _Differs(f"{checked.name} has another value in native code{at}")
         first = self._search.first(checked)
-        if deciding and number < self._search.expanded and (first is None or first > number):
+        # States at the last depth are checked, and not expanded.
+        checked_states = [0, *self._search.states_by_depth][self._search.covered_depth + 1]
+        reached = self._search.expanded if checked.kind is Kind.STEP else checked_states
+        if deciding and number < reached and (first is None or first > number):
             raise _Differs(f"the search has missed a state that decides {checked.name}")
 
     def _compare_facts(self, checked: Property, state: Record, native: Expansion) -> None:

@@ -5,6 +5,7 @@ from typing import Annotated
 import pytest
 
 from checker import Capacity, CheckError, Queue, Range, Record, Sort, Spec, require, verify
+from checker.engines.native import steps
 from checker.engines.native.visited import Visited
 from checker.ir import exprs, operators, places
 from checker.runs import audit
@@ -122,6 +123,23 @@ def test_a_search_that_drops_states(monkeypatch):
     insert = Visited.insert
     monkeypatch.setattr(Visited, "insert", lambda self, states, count: insert(self, states, min(count, 3)))
     assert "the search has lost a successor" in error_of(engine="explore")
+
+
+def test_a_search_that_misjudges_the_last_depth(monkeypatch):
+    resting = Spec("resting", World, sizes={"pods": 2})
+    resting.environment()(tick)
+
+    @resting.at_rest("young")
+    def young(world: World) -> bool:
+        return world.age < 3
+
+    def is_wanted(self, action):
+        self._busy.value |= self.code.widen(self._only_checks)
+        return ~self._only_checks
+
+    monkeypatch.setattr(steps._Expansion, "_is_wanted", is_wanted)
+    with pytest.raises(CheckError, match="the search has missed a state that decides young"):
+        verify(resting, depth=3, engine="explore")
 
 
 def test_a_difference_is_exit_2(cli, monkeypatch):
