@@ -46,7 +46,7 @@ def audit(system: System, search: Search) -> int:
         if number not in audited:
             audited.add(number)
             auditor.compare(number)
-    return len(audited)
+    return len(audited) - auditor.skipped
 
 
 def _spread(states_by_depth: list[int]) -> Iterator[int]:
@@ -80,7 +80,7 @@ class _Auditor:
                     self._step_calls.update({a: calls for a in system.actions if clause.on in (None, a.function)})
                 else:
                     self._state_calls += calls
-        self.work = 0
+        self.work = self.skipped = 0
 
     def compare(self, number: int) -> None:
         native = self._probe.expand(number)
@@ -88,11 +88,23 @@ class _Auditor:
         try:
             self._compare(number, self._decoded(number), native, is_failing)
         except ModelError as error:
+            if self._program.clears_fields:
+                self._retry_uncleared(number)
             # Past the depth, or where the search was cut, both may fail in a step that does not count.
-            if not is_failing:
+            elif not is_failing:
                 raise error._noting(f"It is reached {self._where(number)}.") from None
         except _Differs as difference:
             raise InternalError(f"the audit on CPython finds that {difference}, {self._where(number)}") from None
+
+    def _retry_uncleared(self, number: int) -> None:
+        """The text of a note may read a field that was cleared. A trace is dear, so only the first gets one."""
+        self.skipped += 1
+        if self.skipped == 1 and number < self._search.expanded:
+            trace = confirm.trace_to(self._system, self._search, number)
+            try:
+                list(self._system.outcomes(trace.last, self._system.moves))
+            except ModelError as error:
+                raise error._noting(f"It is reached {confirm.where(trace)}.") from None
 
     def _decoded(self, number: int) -> Record:
         layout = self._program.layout

@@ -100,6 +100,23 @@ def test_a_loop_is_repeated_until_a_dropped_field_comes_back(spec):
     assert any("progress and deadlock need every order" in note for note in found.json["notes"])
 
 
+def test_a_note_may_read_a_field_that_is_dropped(spec):
+    reading = "    w.total, w.at[worker] = w.read[worker] + 1, 5\n"
+    text = WORKERS.replace("    blink: bool", "    blink: bool\n    last: Worker | None").replace(
+        "Spec, req", "Spec, note, req"
+    )
+    text = text.replace(reading, f"{reading}    note(f'{{NAMES[w.last]}}')\n").replace(
+        "w.total, 4\n", "w.total, 4\n    w.last = worker\n"
+    )
+    spec.write_text(
+        text
+        + "\nclass Names:\n    def __getitem__(self, key): return {known: 1 for known in Worker}[key]\nNAMES = Names()\n",
+        encoding="utf-8",
+    )
+    found = verify(spec, reduce=True, engine="explore", properties=["bounded"])
+    assert found.ok and "last" in found.json["notes"][2]
+
+
 def test_a_depth_keeps_its_meaning(spec):
     found = verify(spec, reduce=True, depth=9, properties=["below-two"], engine="explore")
     assert found.verdicts == {"below-two": "holds-to-depth"}

@@ -27,8 +27,8 @@ Packed = tuple[int, ...]
 class Program:
     """Starts unoptimised, because most searches end before an optimiser would."""
 
-    # Whether a stored state can be several steps from its parent.
-    skips_states = False
+    # Whether a stored state may differ from a real one in fields that no step depends on.
+    clears_fields = False
 
     def __init__(self, model: Model, sorts: Sequence[Domain]) -> None:
         self.model, self.layout, self.slots = model, Layout(model), steps.Slots(model)

@@ -37,7 +37,7 @@ class ReducingProgram(Program):
 
     def __init__(self, model: Model, sorts: Sequence[Domain], reductions: Reductions) -> None:
         self.reductions = reductions
-        self.skips_states = bool(reductions.hurried)
+        self.clears_fields = bool(reductions.unused or reductions.dead)
         super().__init__(model, sorts)
 
     def _successor_functions(self, expand: Code) -> list[Code]:
@@ -65,7 +65,7 @@ class ReducingProgram(Program):
         return self._quick["lone"](source.buffer_info()[0], move, successor.buffer_info()[0])
 
     def keys_between(self, source: Packed, target: Packed, reduced: bool) -> list[Packed]:
-        if not self.skips_states:
+        if not self.reductions.hurried:
             return []
         runs = (list(islice(self._run_from(state), _MOST_IN_A_ROW + 1)) for state in self.successors(source).values())
         shortest = min((run for run in runs if self._stored(run[-1], reduced) == target), key=len, default=[])
