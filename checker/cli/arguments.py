@@ -1,6 +1,7 @@
 """The flags. This imports nothing heavy, so that --help and usage errors are instant."""
 
 import argparse
+import os
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -42,6 +43,8 @@ class _Parser(argparse.ArgumentParser):
             stats=False,
             reduce=False,
             first=False,
+            checkpoint=None,
+            cluster=None,
         )
 
     def error(self, message: str) -> NoReturn:
@@ -127,6 +130,10 @@ def _parser(command: str) -> _Parser:
             parser.add_argument("--first", action="store_true", help="stop at the first violation")
             help = "search fewer states, with the same verdicts but other counts and perhaps longer traces"
             parser.add_argument("--reduce", action="store_true", help=help)
+            help = "save each finished level there, and resume from what is there"
+            parser.add_argument("--checkpoint", type=_folder, metavar="DIR", help=help)
+            help = "search on the Dask cluster of this scheduler, or with `local` on --workers new processes"
+            parser.add_argument("--cluster", type=_address, metavar="ADDRESS", help=help)
             parser.add_argument(
                 "--simulate", action="store_true", help="random walks, each of --depth steps (default: 200)"
             )
@@ -228,6 +235,18 @@ def _size(text: str) -> tuple[str, int]:
     if not equals:
         raise argparse.ArgumentTypeError(f"expected NAME=N, such as faults=0, not {text!r}")
     return name.strip().lower(), _at_least(0)(number)
+
+
+def _folder(text: str) -> Path:
+    if not text.strip():
+        raise argparse.ArgumentTypeError("expected the name of a folder")
+    return Path(os.path.expanduser(text))
+
+
+def _address(text: str) -> str:
+    if not text.strip():
+        raise argparse.ArgumentTypeError("expected `local`, or an address such as tcp://scheduler:8786")
+    return text.strip()
 
 
 def _seconds(text: str) -> float:

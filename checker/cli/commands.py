@@ -54,7 +54,7 @@ def _files(run: Run) -> Iterator[tuple[str, str]]:
 
 
 def _check(arguments: Namespace) -> Status:
-    for flag in ("reduce", "first"):
+    for flag in ("reduce", "first", "checkpoint", "cluster"):
         if getattr(arguments, flag) and (arguments.simulate or arguments.engine == "z3"):
             raise UsageError(f"--{flag} cannot go with --simulate or --engine z3")
     if not arguments.simulate:

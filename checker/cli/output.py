@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import shutil
 import stat
 import sys
 import time
@@ -17,6 +18,7 @@ from checker.language.errors import UsageError, printable
 from checker.presentation.text import Line
 
 _PROGRESS_INTERVAL = 0.25
+_BAR_WIDTH = 10
 
 
 def show(lines: Iterable[Line]) -> None:
@@ -47,7 +49,12 @@ def progress_display() -> Iterator[Callable[[str, Progress], None]]:
         if (now := time.monotonic()) - shown >= _PROGRESS_INTERVAL:
             rate = max(progress.transitions - transitions, 0) / (now - shown) / 1e6
             text = f"{printable(name)}: depth {progress.depth}, {progress.states:,} states, {rate:.1f}M transitions/s"
-            text = f"{text}, {used_bytes() >> 20:,} MiB".ljust(width)
+            if progress.memory:
+                text = _cluster_progress(printable(name), progress)
+            else:
+                text = f"{text}, {used_bytes() >> 20:,} MiB"
+            # A line that wraps could not be rewritten.
+            text = text[: shutil.get_terminal_size().columns - 1].ljust(width)
             write_with_controls(sys.stderr, f"\r{text}")
             shown, width, transitions = now, len(text), progress.transitions
 
@@ -56,6 +63,12 @@ def progress_display() -> Iterator[Callable[[str, Progress], None]]:
     finally:
         if width:
             write_with_controls(sys.stderr, f"\r{' ' * (width + 2)}\r")
+
+
+def _cluster_progress(name: str, progress: Progress) -> str:
+    bar = ("#" * round(progress.done * _BAR_WIDTH)).ljust(_BAR_WIDTH, ".")
+    memory = " ".join(f"{used >> 20:,}" for used in progress.memory)
+    return f"{name}: depth {progress.depth} [{bar}] {progress.states:,} states, MiB by worker: {memory}"
 
 
 def make_folder(folder: Path) -> None:

@@ -4,7 +4,8 @@ import sys
 import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TYPE_CHECKING
 
 from checker.cli import output
 from checker.language.definition import Definition
@@ -14,6 +15,9 @@ from checker.loading import selection
 from checker.loading.selection import Selection, Skipped
 from checker.runs.exploring import Engine, Options, available_cores
 from checker.traces.trace_file import TraceFile
+
+if TYPE_CHECKING:
+    from checker.engines.cluster.connection import Cluster
 
 
 def load_specs(arguments: Namespace, default: Callable[[], list[str]]) -> list[Definition]:
@@ -48,20 +52,35 @@ def options(arguments: Namespace) -> Iterator[Options]:
     if arguments.engine == "z3" and arguments.depth is None:
         raise UsageError("--engine z3 needs --depth")
     deadline = None if arguments.timeout is None else time.monotonic() + arguments.timeout
-    with output.progress_display() as on_progress:
+    workers = arguments.workers or available_cores()
+    with _cluster(arguments, workers) as cluster, output.progress_display() as on_progress:
         engine, symmetry = Engine(arguments.engine), not arguments.no_symmetry
         yield Options(
             arguments.depth,
             engine,
             symmetry,
-            arguments.workers or available_cores(),
+            workers,
             arguments.max_memory,
             on_progress,
             deadline,
             arguments.stats,
             reduce=arguments.reduce,
             first=arguments.first,
+            checkpoint=arguments.checkpoint,
+            cluster=cluster,
         )
+
+
+def _cluster(arguments: Namespace, workers: int) -> "AbstractContextManager[Cluster | None]":
+    if arguments.cluster is None:
+        return nullcontext()
+    try:
+        from checker.engines.cluster.connection import connected
+    except ImportError as error:
+        raise UsageError(
+            f'--cluster needs Dask ({error}). In a clone of shimcheck, run: pip install ".[cluster]"'
+        ) from None
+    return connected(arguments.cluster, workers, arguments.max_memory)
 
 
 def open_trace(arguments: Namespace) -> tuple[TraceFile, System]:

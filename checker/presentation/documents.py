@@ -31,6 +31,10 @@ def _run_json(run: Run) -> Document:
         )
     if run.known is not None:
         document["known"] = [finding.id for finding in run.known]
+    if run.resumed_at_depth is not None:
+        document["resumed_at_depth"] = run.resumed_at_depth
+    if run.shares:
+        document["cluster"] = asdict(run.shares)
     if run.stats:
         document["stats"] = asdict(run.stats)
     if run.simulation:

@@ -59,6 +59,16 @@ def _coverage(run: Run) -> Iterator[Line]:
     if run.reductions is not None:
         longer = "" if run.has_shortest_traces else ", and a trace may not be a shortest one"
         yield from paragraph(f"--reduce is on: the counts are those of the reduced search{longer}.", 2)
+    if run.resumed_at_depth is not None:
+        yield Line(f"  It resumed from the checkpoint at depth {run.resumed_at_depth}.")
+    if shares := run.shares:
+        held = shares.states_by_worker
+        yield Line(
+            f"  On {count(len(held), 'worker')}, with {min(held):,} to {max(held):,} states each. "
+            f"They sent each other {shares.sent_bytes / 2**20:,.1f} MiB."
+            if held
+            else "  The search stayed small, so it ran in this process and not on the cluster."
+        )
     if stats := run.stats:
         memory = f"{stats.visited_bytes / 2**20:,.1f} MiB, at {stats.state_bytes} bytes a packed state"
         yield Line(f"  The search itself took {stats.search_seconds:.2f} s and {memory}.")

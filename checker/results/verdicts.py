@@ -111,6 +111,14 @@ class Stats:
 
 
 @dataclass(frozen=True)
+class Shares:
+    """Of a run on a cluster. A search that stayed small has no workers."""
+
+    states_by_worker: list[int]
+    sent_bytes: int
+
+
+@dataclass(frozen=True)
 class Simulation:
     seed: int
     steps_asked: int
@@ -138,6 +146,8 @@ class Run:
     known: list[Finding] | None = None
     # With --reduce: the reductions that apply to the model.
     reductions: list[str] | None = None
+    resumed_at_depth: int | None = None
+    shares: Shares | None = None
     induction: Induction | None = None
     stats: Stats | None = None
     simulation: Simulation | None = None

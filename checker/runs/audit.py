@@ -108,7 +108,7 @@ class _Auditor:
 
     def _decoded(self, number: int) -> Record:
         layout = self._program.layout
-        words = layout.unpack(self._search.visited.state(number))
+        words = layout.unpack(self._search.state(number))
 
         def read(var: Var, index: tuple[int, ...]) -> int:
             stored = layout.decode(words, var, index)
@@ -123,7 +123,7 @@ class _Auditor:
     def _where(self, number: int) -> str:
         with suppress(InternalError, ModelError):
             return confirm.where(confirm.trace_to(self._system, self._search, number))
-        return f"in a state at depth {len(self._search.visited.path_to(number)) - 1}"
+        return f"in a state at depth {self._search.depth_of(number)}"
 
     def _chosen(self, number: int, native: Expansion) -> list[int]:
         """The moves to compare: all, or in a large model some of each action, enabled and not."""
@@ -164,7 +164,7 @@ class _Auditor:
                 self._compare_value(number, checked, deciding, native)
         if is_whole and is_failing:
             raise _Differs("native code meets an error and CPython does not")
-        if number < self._search.expanded and self._probe.has_lost_successors(number):
+        if number < self._search.expanded and self._search.has_lost_successors(number):
             raise _Differs("the search has lost a successor")
 
     def _compare_step(self, move: Move, step: Step | None, packed: Packed | None) -> None:
@@ -178,11 +178,12 @@ class _Auditor:
         if bool(deciding) != (self._program.slots.of[checked] in native.marked):
             at = f" at {deciding[0].move}" if deciding and deciding[0] else ""
             raise _Differs(f"{checked.name} has another value in native code{at}")
-        first = self._search.first(checked)
         # States at the last depth are checked, and not expanded.
         checked_states = [0, *self._search.states_by_depth][self._search.covered_depth + 1]
         reached = self._search.expanded if checked.kind is Kind.STEP else checked_states
-        if deciding and number < reached and (first is None or first > number):
+        # By depth, since a search that resumes or is shared out numbers a level in another order.
+        first, depth_of = self._search.first(checked), self._search.depth_of
+        if deciding and number < reached and (first is None or depth_of(first) > depth_of(number)):
             raise _Differs(f"the search has missed a state that decides {checked.name}")
 
     def _compare_facts(self, checked: Property, state: Record, native: Expansion) -> None:

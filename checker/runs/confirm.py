@@ -19,9 +19,8 @@ def trace_to(system: System, search: Search, state: int) -> Trace:
 
     Native code names the move, and CPython takes it.
     """
-    path = search.visited.path_to(state)
-    trace = Trace.at(search.starts[path[0]])
-    stored = pairwise(map(search.visited.state, path))
+    path = search.path(state)
+    trace, stored = Trace.at(search.roots[path[0]]), pairwise(path)
     between = partial(search.program.keys_between, reduced=search.is_reduced)
     for wanted in (key for source, target in stored for key in (*between(source, target), target)):
         moves = [system.moves[move] for move in search.program.moves_to(trace.last, wanted, search.is_reduced)]

@@ -2,23 +2,29 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
-from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from checker.engines.native.memory import default_limit
 from checker.engines.native.program import Program
-from checker.engines.native.search import Cut, Limits, Progress, Search
+from checker.engines.native.search import Cut, Limits, Progress, Search, ShareLost
 from checker.engines.native.steps import Slots
 from checker.ir.nodes import Model
 from checker.language.definition import Kind, Property
 from checker.language.shapes import Domain
 from checker.language.system import System
-from checker.results.verdicts import Counts, Outcome, Run, Stats, Verdict
+from checker.results.verdicts import Counts, Outcome, Run, Shares, Stats, Verdict
 from checker.runs import confirm
 from checker.runs.audit import audit
+from checker.runs.searching import searched
+
+if TYPE_CHECKING:
+    from checker.engines.cluster.connection import Cluster
 
 _STATES_TO_AUDIT_FROM = 500
+NOT_ON_A_CLUSTER = "progress and deadlock are not checked on a cluster, since they need every step in one process"
 
 
 class Engine(Enum):
@@ -41,6 +47,8 @@ class Options:
     audit: bool = True
     reduce: bool = False
     first: bool = False
+    checkpoint: Path | None = None
+    cluster: "Cluster | None" = None
 
     def symmetric(self, model: Model) -> list[Domain]:
         return [sort for sort in model.sorts if self.symmetry and len(sort) > 1 and sort not in model.asymmetric]
@@ -72,9 +80,8 @@ def start_search(system: System, model: Model, options: Options, program: Progra
 def explore(system: System, model: Model, options: Options) -> Run:
     if options.reduce:
         return _explore_reduced(system, model, options)
-    search = start_search(system, model, options)
-    search.run(partial(options.on_progress, system.spec.name))
-    run = conclude(system, search, options)
+    with searched(system, Program(model, _sorts(system, model, options)), options) as search:
+        run = conclude(system, search, options)
     if run.cut_short.startswith(Cut.MEMORY.value):
         run.notes.append("Try --reduce, which keeps every verdict and may need fewer states.")
     return run
@@ -84,9 +91,8 @@ def _explore_reduced(system: System, model: Model, options: Options) -> Run:
     from checker.runs.reducing import Plan, audit_clearing  # a plain check need not wait for the analyses
 
     plan = Plan(system, model, _sorts(system, model, options), options.limits())
-    search = start_search(system, model, options, plan.program)
-    search.run(partial(options.on_progress, system.spec.name))
-    run = conclude(system, search, options)
+    with searched(system, plan.program, options) as search:
+        run = conclude(system, search, options)
     if options.audit and not run.interrupted:
         audit_clearing(system, plan.program)
     run.reductions = plan.names
@@ -105,16 +111,26 @@ def audit_start(system: System, model: Model, options: Options) -> int:
     return audit(system, search)
 
 
+def audited_states(system: System, search: Search) -> int:
+    try:
+        return audit(system, search)
+    except ShareLost as loss:
+        search.give_up(loss)
+        return 0
+
+
 def conclude(system: System, search: Search, options: Options) -> Run:
     if search.error is not None:
         confirm.raise_error(system, confirm.trace_to(system, search, search.error))
-    run = Run(system, options.depth, [], search.complete, covered_depth=search.covered_depth)
-    if options.audit and search.cut is not Cut.INTERRUPT:
-        run.audited_states = audit(system, search)
+    audited = audited_states(system, search) if options.audit and search.cut not in (Cut.INTERRUPT, Cut.LOST) else 0
+    run = Run(system, options.depth, [], search.complete, covered_depth=search.covered_depth, audited_states=audited)
+    run.resumed_at_depth, run.notes = search.resumed_at_depth, list(search.remarks)
+    if options.cluster:
+        run.shares = Shares(*search.spread) if search.spread else Shares([], 0)
     symmetric = [sort.name for sort in search.program.sorts]
-    run.counts = Counts(search.visited.count, search.transitions, search.states_by_depth, symmetric)
+    run.counts = Counts(search.count, search.transitions, search.states_by_depth, symmetric)
     if options.stats:
-        run.stats = Stats(round(search.seconds, 3), 8 * search.program.layout.words, search.visited.size_in_bytes)
+        run.stats = Stats(round(search.seconds, 3), 8 * search.program.layout.words, search.size_in_bytes)
     run.interrupted = search.cut is Cut.INTERRUPT
     doubt = run.cut_short = cut_short(search.cut.value, run.covered_depth) if search.cut else ""
     if (state := search.first(Slots.BOUND)) is not None:
@@ -145,14 +161,16 @@ def conclude(system: System, search: Search, options: Options) -> Run:
 
 def _whole_runs(run: Run, search: Search, options: Options) -> dict[Property, Outcome]:
     """What the graph adds: violations, and the properties that there was no room or time for."""
-    from checker.runs.liveness import Liveness  # only these properties need numpy
-
     system = run.system
+    if search.spread:
+        whole = (checked for checked in system.properties if checked.kind.needs_graph)
+        return {checked: Outcome(checked, Verdict.INCONCLUSIVE, reason=NOT_ON_A_CLUSTER) for checked in whole}
     # Fairness is owed to each member by name, so renamed states must stay apart.
     if search.is_reduced:
-        search = Search(search.program, system.starts, len(system.moves), options.limits(), reduced=False)
-        search.run(partial(options.on_progress, system.spec.name))
-        run.notes.append(f"Progress is checked without symmetry, on {search.visited.count:,} states.")
+        with searched(system, search.program, replace(options, cluster=None, first=False), False, "progress") as search:
+            run.notes += [*search.remarks, f"Progress is checked without symmetry, on {search.count:,} states."]
+    from checker.runs.liveness import Liveness  # only these properties need numpy
+
     liveness = Liveness(system, search, options.depth, options.deadline)
     cut = search.cut or liveness.run()
     run.notes += liveness.notes

@@ -6,24 +6,23 @@ Only the table of states knows of it. The steps are the spec's own, so traces, t
 import copy
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial, reduce
+from functools import reduce
 from operator import getitem
 from typing import Any
 
 from checker.engines.native.merging import Merging, MergingProgram
-from checker.engines.native.search import Cut, Limits, Search
+from checker.engines.native.search import Cut, Search
 from checker.engines.native.steps import Slots
 from checker.goroutines.copies import Copies, Path, copies_of, without_queries
 from checker.ir.lower import lower
 from checker.ir.nodes import Let, Load, Model, Var, walk
-from checker.language.definition import Action, Property
 from checker.language.errors import ModelError
 from checker.language.system import System
 from checker.results.verdicts import Outcome, Run, Verdict
 from checker.runs import confirm
-from checker.runs.audit import audit
-from checker.runs.exploring import Options, conclude, explore, unbroken
+from checker.runs.exploring import NOT_ON_A_CLUSTER, Options, audited_states, conclude, explore, unbroken
 from checker.runs.merging_audit import audit_merging
+from checker.runs.searching import searched
 
 _APART = "Copies of a goroutine are kept apart: {}."
 _RESTARTS = "they are started again and again during a deadlock, and its trace goes on until each has had its turn"
@@ -69,35 +68,29 @@ def _cell(model: Model, path: Path) -> Var:
     return var
 
 
-class _Search(Search):
-    def __init__(self, system: System, model: Model, copies: Copies, limits: Limits) -> None:
-        merging = Merging(
-            [[[_cell(model, path) for path in known.fields] for known in kind] for kind in copies.kinds],
-            {_cell(model, path): values for path, values in copies.synonyms.items()},
-        )
-        super().__init__(MergingProgram(model, merging), system.starts, len(system.moves), limits)
-        actions = system.spec.actions
-        self._alike: dict[object, list[Action]] = {
-            actions[kind[0].name]: [actions[known.name] for known in kind] for kind in copies.kinds
-        }
-
-    def first(self, event: Property | Action | int) -> int | None:
-        """The first copy's action stands for them all, since the order of the copies may never let it move."""
-        states = map(super().first, self._alike.get(event, [event]))
-        return min((state for state in states if state is not None), default=None)
-
-
 def _explore(system: System, model: Model, copies: Copies, options: Options) -> tuple[Run, bool]:
     """Also whether each trace is as long as it is without merging."""
-    search = _Search(system, model, copies, options.limits(system))
-    search.run(partial(options.on_progress, system.spec.name))
+    merging = Merging(
+        [[[_cell(model, path) for path in known.fields] for known in kind] for kind in copies.kinds],
+        {_cell(model, path): values for path, values in copies.synonyms.items()},
+    )
+    with searched(system, MergingProgram(model, merging), options, kind="merged") as search:
+        # The first copy's action stands for them all, since the order of the copies may never let it move.
+        actions = system.spec.actions
+        search.alike = {actions[kind[0].name]: [actions[known.name] for known in kind] for kind in copies.kinds}
+        return _conclude(system, search, copies, options)
+
+
+def _conclude(system: System, search: Search, copies: Copies, options: Options) -> tuple[Run, bool]:
+    is_audited = options.audit and search.error is None and search.cut not in (Cut.INTERRUPT, Cut.LOST)
+    audited = audited_states(system, search) if is_audited else 0
     of_states = copy.copy(system)
     of_states.properties = [checked for checked in system.properties if not checked.kind.needs_graph]
     run = replace(conclude(of_states, search, replace(options, audit=False)), system=system)
     assert run.counts is not None
     run.counts = replace(run.counts, symmetric=[kind[0].name for kind in copies.kinds])
-    if options.audit and not run.interrupted:
-        run.audited_states = audit(system, search)
+    if is_audited:
+        run.audited_states = audited
         audit_merging(system, search)
     if options.reduce:
         run.reductions = []
@@ -114,8 +107,8 @@ def _add_waits(run: Run, search: Search, copies: Copies, options: Options) -> bo
     wanted = [checked for checked in system.properties if checked.kind.needs_graph]
     if not doubt and (state := search.first(Slots.BOUND)) is not None:
         doubt = confirm.exceeded_bound(system, confirm.trace_to(system, search, state))
-    if search.cut or not wanted:
-        run.outcomes += [unbroken(checked, run, doubt) for checked in wanted]
+    if search.cut or search.spread or not wanted:
+        run.outcomes += [unbroken(checked, run, doubt or NOT_ON_A_CLUSTER) for checked in wanted]
         return True
     from checker.runs.merged_waits import MergedWaits  # only these properties need numpy
 

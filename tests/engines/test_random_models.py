@@ -11,7 +11,7 @@ from random_models.edges import EDGES
 from random_models.families import sample
 from reference_search import assert_engines_agree, search
 
-from checker.engines.native import program, steps
+from checker.engines.native import program, scanning, steps
 from checker.engines.native import search as native_search
 from checker.engines.native.layout import Layout
 from checker.engines.native.program import Program
@@ -51,7 +51,7 @@ def test_optimised_code_in_many_chunks_on_many_workers(tmp_path, monkeypatch, se
     monkeypatch.setattr(Program, "start_optimizing", optimize_at_once)
     monkeypatch.setattr(native_search, "_OPTIMIZE_AFTER_MOVES", 0)
     # Not on another thread, or so small a search would end before the optimised code arrived.
-    monkeypatch.setattr(native_search, "_MOVES_PER_CHUNK", 1)
+    monkeypatch.setattr(scanning, "MOVES_PER_CHUNK", 1)
     assert_engines_agree(system_of(tmp_path, source(seed, wide=seed % 3 == 0)), z3=False, workers=3)
     assert optimised
 

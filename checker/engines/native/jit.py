@@ -23,9 +23,14 @@ _BYTES_PER_CHARACTER = 100
 
 
 class Source:
-    def __init__(self, functions: Sequence[Code]) -> None:
-        self.text = "\n".join([_DECLARATIONS, *map(str, functions)])
-        self.exported = {code.name: len(code.signature) for code in functions if code.exported}
+    @classmethod
+    def of(cls, functions: Sequence[Code]) -> "Source":
+        exported = {code.name: len(code.signature) for code in functions if code.exported}
+        return cls("\n".join([_DECLARATIONS, *map(str, functions)]), exported)
+
+    def __init__(self, text: str, exported: dict[str, int]) -> None:
+        """`exported` has the number of each function's arguments."""
+        self.text, self.exported = text, exported
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
         self._target = llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
@@ -60,7 +65,7 @@ class Library:
 
     @interruptible
     def __init__(self, functions: Sequence[Code] | Source, optimize: bool, code: bytes | None = None) -> None:
-        source = functions if isinstance(functions, Source) else Source(functions)
+        source = functions if isinstance(functions, Source) else Source.of(functions)
         code = code or code_cache.load(source.key(optimize)) or source.compiled(optimize)
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), source.machine(False))
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))

@@ -30,12 +30,16 @@ class MergingProgram(Program):
         self._merging = merging
         super().__init__(model, [])
 
+    def rewriting(self) -> object:
+        kinds = [[[var.name for var in cells] for cells in kind] for kind in self._merging.kinds]
+        return kinds, [(var.name, sorted(values.items())) for var, values in self._merging.synonyms.items()]
+
     def _successor_functions(self, expand: Code) -> list[Code]:
         merge = _merge_function(self.layout, self._merging)
         return [expand, merge, _expand_function(expand, merge, self.layout.words)]
 
-    def _stored(self, state: Packed, reduced: bool) -> Packed:
-        packed = array("Q", super()._stored(state, reduced))
+    def stored(self, state: Packed, reduced: bool) -> Packed:
+        packed = array("Q", super().stored(state, reduced))
         self._quick["merge"](packed.buffer_info()[0])
         return tuple(packed)
 

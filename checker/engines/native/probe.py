@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from checker.engines.native.assembler import ONES, Array, Code
 from checker.engines.native.memory import Buffer
 from checker.engines.native.steps import EXTRA_WORDS, fact_columns
-from checker.engines.native.table import BATCH, RECENT_BITS
+from checker.engines.native.table import BATCH
 
 if TYPE_CHECKING:  # a program has `probe_function` compiled into it
     from checker.engines.native.search import Search
@@ -35,13 +35,11 @@ class Probe:
         self._words = words = search.program.layout.words
         self._out = Buffer((moves + BATCH) * (words + EXTRA_WORDS))
         self._facts = sum(map(len, fact_columns(search.program.model).values()))
-        self._recent = Buffer((words << RECENT_BITS) + search.program.memo_words)
-        self._recent.items[: words << RECENT_BITS] = array("Q", search.visited.state(0)) * (1 << RECENT_BITS)
 
     def expand(self, number: int) -> Expansion:
         library, words = self._program.library, self._words
         state, report, facts = (
-            array("Q", self._search.visited.state(number)),
+            array("Q", self._search.state(number)),
             self._report(),
             array("B", [0] * self._facts),
         )
@@ -52,14 +50,6 @@ class Probe:
             {record[words] >> 32: tuple(record[:words]) for record in records},
             {slot for slot, first in enumerate(report) if slot and first != ONES},
             None if failed else bytes(facts),
-        )
-
-    def has_lost_successors(self, number: int) -> bool:
-        """Whether the table lacks one, when the state is scanned again as the search did, memo and symmetry too."""
-        search, report = self._search, self._report()
-        buffers = self._out.address, self._recent.address, report.buffer_info()[0]
-        return bool(
-            self._program.library["scan"](*search.visited.table, number, number + 1, *buffers, 1, search.is_reduced)
         )
 
     def _report(self) -> "array[int]":

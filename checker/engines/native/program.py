@@ -4,6 +4,7 @@ from array import array
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
+from functools import cached_property
 
 from checker.engines.native import steps, table
 from checker.engines.native.assembler import ONES, Code
@@ -12,6 +13,8 @@ from checker.engines.native.layout import Layout
 from checker.engines.native.locality import combinations
 from checker.engines.native.memory import Buffer
 from checker.engines.native.probe import probe_function
+from checker.engines.native.quartering import field_groups
+from checker.engines.native.scanning import Packed, empty_report
 from checker.engines.native.storing import storing_functions
 from checker.engines.native.symmetry import canonical_functions
 from checker.engines.native.threads import in_background
@@ -21,7 +24,7 @@ from checker.language.errors import InternalError
 from checker.language.records import Record
 from checker.language.shapes import Domain
 
-Packed = tuple[int, ...]
+__all__ = ["Packed", "Program"]
 
 
 class Program:
@@ -33,7 +36,8 @@ class Program:
     def __init__(self, model: Model, sorts: Sequence[Domain]) -> None:
         self.model, self.layout, self.slots = model, Layout(model), steps.Slots(model)
         self.sorts, self.memo_words = sorts, steps.memo_words(model, self.layout)
-        words = self.layout.words
+        words = self.words = self.layout.words
+        self.moves, self.report_words = sum(map(combinations, model.actions.values())), self.slots.count
         expand = steps.expand_function(model, self.layout, self.slots)
         *helpers, searched = self._successor_functions(expand)
         canonical = canonical_functions(model, self.layout, sorts) if sorts else None
@@ -49,13 +53,21 @@ class Program:
         if steps.fact_columns(model):
             self._functions += [table.steps_function(words, searched), steps.facts_function(model, self.layout)]
         self._quick = Library([*self._functions, steps.initial_function(model, self.layout)], optimize=False)
-        self._source = Source(self._functions)
-        self.library = optimized_earlier(self._source) or self._quick
+        self.source = Source.of(self._functions)
+        self.library = optimized_earlier(self.source) or self._quick
         self.optimizing: Future[None] | None = None
         if self.library is not self._quick:
             self.optimizing = Future()
             self.optimizing.set_result(None)
         self._scratch = Buffer(words)
+
+    @cached_property
+    def field_groups(self) -> list[int]:
+        return field_groups(self.layout, self.model.variables)
+
+    def rewriting(self) -> object:
+        """What is done to a successor beside symmetry, as plain data."""
+        return None
 
     def _successor_functions(self, expand: Code) -> list[Code]:
         """The last gives the search and the graph their successors, and may call the others."""
@@ -71,7 +83,7 @@ class Program:
 
     def _optimize(self) -> None:
         with suppress(MemoryError):  # the search may still fit
-            self.library = Library(self._source, optimize=True)
+            self.library = Library(self.source, optimize=True)
 
     @contextmanager
     def stopping(self) -> Iterator[None]:
@@ -90,16 +102,16 @@ class Program:
         words = self._quick["initial"](built.address) * self.layout.words
         if built.items[:words].tolist() != [word for state in encoded for word in state]:
             raise InternalError("native code and CPython start in different states")
-        return [self._stored(state, reduced) for state in encoded]
+        return [self.stored(state, reduced) for state in encoded]
 
     def key(self, state: Record, reduced: bool) -> Packed:
         """What the search stores for a state that CPython holds."""
-        return self._stored(self.layout.encode(cells_of(self.model, state)), reduced)
+        return self.stored(self.layout.encode(cells_of(self.model, state)), reduced)
 
     def moves_to(self, state: Record, key: Packed, reduced: bool) -> list[int]:
         """The numbers of the moves that native code takes from a state to one that is stored as `key`."""
         found = self.successors(self.layout.encode(cells_of(self.model, state)))
-        return sorted(move for move, successor in found.items() if self._stored(successor, reduced) == key)
+        return sorted(move for move, successor in found.items() if self.stored(successor, reduced) == key)
 
     def keys_between(self, source: Packed, target: Packed, reduced: bool) -> list[Packed]:
         """What would be stored for the states that the search passes from a stored state to its child."""
@@ -115,14 +127,14 @@ class Program:
 
     def _probe(self, state: Packed) -> tuple[dict[int, Packed], set[int]]:
         words = self.layout.words
-        source, report = array("Q", state), array("Q", [0] + [ONES] * (self.slots.count - 1))
-        out = Buffer((sum(map(combinations, self.model.actions.values())) + 1) * (words + steps.EXTRA_WORDS))
+        source, report = array("Q", state), array("Q", empty_report(self))
+        out = Buffer((self.moves + 1) * (words + steps.EXTRA_WORDS))
         found = self._quick["probe"](source.buffer_info()[0], out.address, report.buffer_info()[0])
         records = (out.items[n * (words + steps.EXTRA_WORDS) :] for n in range(found))
         marked = {slot for slot, first in enumerate(report) if slot and first != ONES}
         return {record[words] >> 32: tuple(record[:words]) for record in records}, marked
 
-    def _stored(self, state: Packed, reduced: bool) -> Packed:
+    def stored(self, state: Packed, reduced: bool) -> Packed:
         self._scratch.items[:] = array("Q", state)
         if reduced:
             self._quick["canonical"](self._scratch.address)

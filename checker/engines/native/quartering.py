@@ -18,7 +18,15 @@ _FEWEST_GROUPS, _MOST_GROUPS = 16, 32
 _Cell = tuple[Var, tuple[int, ...]]
 
 
-def quarter_masks(layout: Layout, variables: Sequence[Var], sample: Sequence[Sequence[int]]) -> tuple[int, ...]:
+def field_groups(layout: Layout, variables: Sequence[Var]) -> list[int]:
+    """The bits of each group of fields that stays together."""
+    return [
+        _joined(layout.encode((var, index, layout.offset(var) + (1 << bits_of(var)) - 1) for var, index in cells))
+        for cells in _groups(variables)
+    ]
+
+
+def quarter_masks(groups: Sequence[int], sample: Sequence[Sequence[int]]) -> tuple[int, ...]:
     """The words of each quarter's mask in turn. Every bit is in exactly one."""
     states = list(map(_joined, sample))
 
@@ -28,7 +36,7 @@ def quarter_masks(layout: Layout, variables: Sequence[Var], sample: Sequence[Seq
         distinct = len(set(map(mask.__and__, states)))
         return distinct / (len(states) + 1 - distinct)
 
-    def halves(groups: list[int]) -> list[list[int]]:
+    def halves(groups: Sequence[int]) -> list[list[int]]:
         whole, left = sum(groups), 0
 
         def cost(part: int) -> float:
@@ -38,15 +46,11 @@ def quarter_masks(layout: Layout, variables: Sequence[Var], sample: Sequence[Seq
             left = best
         return [[group for group in groups if group & side] for side in (left, ~left)]
 
-    groups = [
-        _joined(layout.encode((var, index, layout.offset(var) + (1 << bits_of(var)) - 1) for var, index in cells))
-        for cells in _groups(variables)
-    ]
     masks, left_over = [], -1
     for quarter in [quarter for half in halves(groups) for quarter in halves(half)][:-1]:
         masks.append(sum(quarter) & left_over)
         left_over &= ~masks[-1]
-    return tuple(mask >> word * WORD & ONES for mask in (*masks, left_over) for word in range(layout.words))
+    return tuple(mask >> word * WORD & ONES for mask in (*masks, left_over) for word in range(len(sample[0])))
 
 
 def _joined(words: Sequence[int]) -> int:

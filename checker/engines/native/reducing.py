@@ -40,6 +40,11 @@ class ReducingProgram(Program):
         self.clears_fields = bool(reductions.unused or reductions.dead)
         super().__init__(model, sorts)
 
+    def rewriting(self) -> object:
+        made = self.reductions
+        dead = [(rule.var.name, rule.control.name, sorted(rule.values)) for rule in made.dead]
+        return [var.name for var in made.unused], dead, [action.name for action in made.hurried], _MOST_IN_A_ROW
+
     def _successor_functions(self, expand: Code) -> list[Code]:
         clear, footprints = _clear_function(self.layout, self.reductions), self.reductions.footprints
         helpers, advance = [expand, clear], None
@@ -57,8 +62,8 @@ class ReducingProgram(Program):
         self._quick["clear"](packed.buffer_info()[0])
         return tuple(packed)
 
-    def _stored(self, state: Packed, reduced: bool) -> Packed:
-        return super()._stored(self.cleared(state), reduced)
+    def stored(self, state: Packed, reduced: bool) -> Packed:
+        return super().stored(self.cleared(state), reduced)
 
     def lone(self, state: Packed, move: int) -> int:
         source, successor = array("Q", state), array("Q", state)
@@ -68,8 +73,8 @@ class ReducingProgram(Program):
         if not self.reductions.hurried:
             return []
         runs = (list(islice(self._run_from(state), _MOST_IN_A_ROW + 1)) for state in self.successors(source).values())
-        shortest = min((run for run in runs if self._stored(run[-1], reduced) == target), key=len, default=[])
-        return [self._stored(state, reduced) for state in shortest[:-1]]
+        shortest = min((run for run in runs if self.stored(run[-1], reduced) == target), key=len, default=[])
+        return [self.stored(state, reduced) for state in shortest[:-1]]
 
     def _run_from(self, state: Packed) -> Iterator[Packed]:
         packed, report = array("Q", self.cleared(state)), array("Q", [0] * self.slots.count)

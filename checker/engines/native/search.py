@@ -2,7 +2,7 @@
 
 import threading
 import time
-from array import array
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,16 +14,15 @@ from typing import NamedTuple
 from checker.engines.native.assembler import ONES
 from checker.engines.native.memory import Buffer, address_room, require_addresses
 from checker.engines.native.program import Packed, Program
+from checker.engines.native.scanning import Scanner, chunk_states, successor_words
 from checker.engines.native.steps import EXTRA_WORDS, Slots
-from checker.engines.native.table import BATCH, RECENT_BITS
 from checker.engines.native.threads import BRIEF_MOVES, result_of, submit
 from checker.engines.native.visited import Visited
 from checker.ir.nodes import walk
 from checker.language.definition import Action, Kind, Property
 from checker.language.starts import Start
 
-# About the work, in moves tried, of one call into native code; and of a search that is likely to repay the optimiser.
-_MOVES_PER_CHUNK = 1 << 21
+# About the work, in moves tried, of a search that is likely to repay the optimiser.
 _OPTIMIZE_AFTER_MOVES = 600_000
 # In statements.
 _SMALL_MODEL = 1_500
@@ -40,13 +39,29 @@ class Cut(Enum):
     INTERRUPT = "the run was interrupted"
     TIME = "the time limit was reached"
     FIRST = "the search stopped at the first violation"
+    LOST = "a worker of the cluster was lost"
     SAMPLE = "only a sample of the states was searched"
+
+
+class ShareLost(Exception):
+    """A worker of a cluster has lost its states, or cannot be reached."""
 
 
 class Progress(NamedTuple):
     depth: int
     states: int
     transitions: int
+    # On a cluster: each worker's memory, and how much of the level has been expanded.
+    memory: Sequence[int] = ()
+    done: float = 0
+
+
+class Spread(NamedTuple):
+    """Of a search on a cluster."""
+
+    # By worker.
+    states: list[int]
+    sent_bytes: int
 
 
 @dataclass(frozen=True)
@@ -73,12 +88,12 @@ class Search:
     ) -> None:
         self.program, self._limits, self._moves = program, limits, max(moves, 1)
         self.is_reduced = reduced and bool(program.sorts)
-        distinct: dict[Packed, Start] = {}
+        self.roots: dict[Packed, Start] = {}
         for key, start in zip(program.initial([known.state for known in starts], self.is_reduced), starts, strict=True):
-            distinct.setdefault(key, start)
+            self.roots.setdefault(key, start)
         # What the first states of `visited` stand for.
-        self.starts = list(distinct.values())
-        self.visited = Visited(program, list(distinct), limits.memory)
+        self.starts = list(self.roots.values())
+        self.visited = Visited(program, list(self.roots), limits.memory)
         self.states_by_depth = [self.visited.count]
         self.transitions = 0
         self.seconds = 0.0
@@ -87,12 +102,26 @@ class Search:
         self.cut: Cut | None = None
         # Every trace of at most this many steps has been checked.
         self.covered_depth = -1
+        self.resumed_at_depth: int | None = None
+        self.spread: Spread | None = None
+        # Sentences for the run's notes.
+        self.remarks: list[str] = []
+        # Actions that stand for others too.
+        self.alike: dict[object, list[Action]] = {}
         self._first = [ONES] * program.slots.count
-        self._chunk_states = max(1, _MOVES_PER_CHUNK // self._moves // program.layout.words)
+        self._chunk_states = chunk_states(program)
         if (room := address_room()) is not None:
             self._fit_into(int(room * _WORKERS_SHARE))
         self._spare: list[Buffer] = []
         self._worker = threading.local()
+        self._audit_scanner: Scanner | None = None
+
+    def give_up(self, loss: ShareLost) -> None:
+        self.cut, self.complete = Cut.LOST, False
+        self.remarks.append(f"A share of the states was lost: {loss}.")
+
+    def close(self) -> None:
+        """Gives up what it holds outside this process."""
 
     def _fit_into(self, addresses: int) -> None:
         workers = max(1, min(self._limits.workers, addresses // _STACK_BYTES))
@@ -102,8 +131,40 @@ class Search:
 
     def first(self, event: Property | Action | int) -> int | None:
         """The first state at which a property fails, an action is enabled, or a slot's event happens."""
-        state = self._first[event if isinstance(event, int) else self.program.slots.of[event]]
+        slots = (
+            [event] if isinstance(event, int) else [self.program.slots.of[e] for e in self.alike.get(event, [event])]
+        )
+        state = min(self._first[slot] for slot in slots)
         return None if state == ONES else state
+
+    @property
+    def count(self) -> int:
+        return self.visited.count
+
+    @property
+    def size_in_bytes(self) -> int:
+        return self.visited.size_in_bytes
+
+    def state(self, number: int) -> Packed:
+        return self.visited.state(number)
+
+    def path(self, number: int) -> list[Packed]:
+        """The states of a shortest path, from an initial one."""
+        return list(map(self.visited.state, self.visited.path_to(number)))
+
+    def span(self, depth: int) -> tuple[int, int]:
+        return self.states_by_depth[depth - 1] if depth else 0, self.states_by_depth[depth]
+
+    def depth_of(self, number: int) -> int:
+        return bisect_right(self.states_by_depth, number)
+
+    def has_lost_successors(self, number: int) -> bool:
+        """Whether the table lacks one, when the state is scanned again as the search did, memo and symmetry too."""
+        scanner = self._audit_scanner = self._audit_scanner or self._new_scanner()
+        return bool(scanner.unknown_successors(self.visited.table, number))
+
+    def _new_scanner(self) -> Scanner:
+        return Scanner(self.program, next(iter(self.roots)), self.is_reduced)
 
     @property
     def workers(self) -> int:
@@ -111,7 +172,7 @@ class Search:
 
     @property
     def expanded(self) -> int:
-        return self.visited.count if self.complete else [0, *self.states_by_depth][-2]
+        return self.count if self.complete else [0, *self.states_by_depth][-2]
 
     @property
     def error(self) -> int | None:
@@ -136,31 +197,41 @@ class Search:
         self.seconds += time.perf_counter() - started
 
     def _run(self, pool: ThreadPoolExecutor, on_progress: Callable[[Progress], None], enough: int | None) -> Cut | None:
-        visited, deadline = self.visited, self._limits.deadline
-        while enough is None or visited.count < enough:
-            depth = self.covered_depth + 1
-            first, last = [0, *self.states_by_depth][-2:]
+        while enough is None or self.count < enough:
+            depth, before = self.covered_depth + 1, self.count
             expands = depth != self._limits.depth
-            if expands and self.optimizes and last * self._moves > self._moves_before_optimizing:
-                self.program.start_optimizing()
-            for chunk in self._chunks(pool, first, last, expands):
-                self._record(chunk.report, expands)
-                if self.error is not None:
-                    return None
-                if deadline is not None and time.monotonic() >= deadline:
-                    return Cut.TIME
-                visited.insert(chunk.candidates, chunk.found)
-                visited.check_memory()
-                self._spare.append(chunk.candidates)
-                on_progress(Progress(depth, visited.count, self.transitions))
+            if (cut := self._expand(pool, expands, on_progress)) or self.error is not None:
+                return cut
             self.covered_depth = depth
-            if visited.count == last:
+            if self.count == before:
                 self.complete = expands
                 return None
-            self.states_by_depth.append(visited.count)
+            self.states_by_depth.append(self.count)
+            self._level_found()
             if any(self.first(checked) is not None for checked in self._limits.stop_at):
                 return Cut.FIRST
         return Cut.SAMPLE
+
+    def _expand(self, pool: ThreadPoolExecutor, expands: bool, on_progress: Callable[[Progress], None]) -> Cut | None:
+        """Checks the last level, and adds the next."""
+        visited, deadline, depth = self.visited, self._limits.deadline, self.covered_depth + 1
+        first, last = self.span(depth)
+        if expands and self.optimizes and last * self._moves > self._moves_before_optimizing:
+            self.program.start_optimizing()
+        for chunk in self._chunks(pool, first, last, expands):
+            self._record(chunk.report, expands)
+            if self.error is not None:
+                return None
+            if deadline is not None and time.monotonic() >= deadline:
+                return Cut.TIME
+            visited.insert(chunk.candidates, chunk.found)
+            visited.check_memory()
+            self._spare.append(chunk.candidates)
+            on_progress(Progress(depth, visited.count, self.transitions))
+        return None
+
+    def _level_found(self) -> None:
+        """The last level is whole."""
 
     @cached_property
     def _moves_before_optimizing(self) -> int:
@@ -198,7 +269,7 @@ class Search:
     def _buffer(self) -> Buffer:
         if self._spare:
             return self._spare.pop()
-        words = (self._chunk_states * self._moves + BATCH) * (self.program.layout.words + EXTRA_WORDS)
+        words = successor_words(self.program, self._chunk_states)
         require_addresses(8 * words)
         return Buffer(words)
 
@@ -206,17 +277,9 @@ class Search:
         self, table: tuple[int, int, int], _keep_alive: object, span: tuple[int, int], out: Buffer, expands: bool
     ) -> _Chunk:
         worker = self._worker
-        if not hasattr(worker, "recent"):
-            # Filled with a state that is known, since an empty line would stand for the all-zero state.
-            words = self.program.layout.words << RECENT_BITS
-            worker.recent = Buffer(words + self.program.memo_words)
-            worker.recent.items[:words] = array("Q", self.visited.state(0)) * (1 << RECENT_BITS)
-        report = array("Q", [0] + [ONES] * (len(self._first) - 1))
-        scan = self.program.library["scan"]
-        found = scan(
-            *table, *span, out.address, worker.recent.address, report.buffer_info()[0], expands, self.is_reduced
-        )
-        return _Chunk(out, found, report.tolist())
+        if not hasattr(worker, "scanner"):
+            worker.scanner = self._new_scanner()
+        return _Chunk(out, *worker.scanner.scan(table, span, out, expands))
 
     def _record(self, report: list[int], expands: bool) -> None:
         if expands:

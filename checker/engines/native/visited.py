@@ -9,8 +9,8 @@ from checker.engines.native.index import LOW_HALF
 from checker.engines.native.memory import Buffer, address_room, require_addresses, used_bytes
 from checker.engines.native.parents import Parents
 from checker.engines.native.pool import Pool
-from checker.engines.native.program import Packed, Program
 from checker.engines.native.quartering import SAMPLE, quarter_masks
+from checker.engines.native.scanning import Compiled, Packed
 from checker.engines.native.steps import EXTRA_WORDS
 from checker.engines.native.table import QUARTERS, can_be_split
 
@@ -47,10 +47,10 @@ class _Store:
 
 class Visited:
     def __init__(
-        self, program: Program, initial: Sequence[Packed], memory_limit: int, keeps_parents: bool = True
+        self, program: Compiled, initial: Sequence[Packed], memory_limit: int, keeps_parents: bool = True
     ) -> None:
         """The initial states must differ, and keep their order. Parents can be kept only if they never decrease."""
-        self._program, self._words, self._memory_limit = program, program.layout.words, memory_limit
+        self._program, self._words, self._memory_limit = program, program.words, memory_limit
         self._store = _Store([self._new_pool(self._words, 1 << _FIRST_BITS - 1, _ROOMY[0])], array("Q"))
         self._parents = Parents() if keeps_parents else None
         self._review_at = _SPLIT_FROM
@@ -68,6 +68,12 @@ class Visited:
     def table(self) -> tuple[int, int, int]:
         """Valid for as long as the current `buffers` are kept alive."""
         return self._store.table
+
+    def without_entries(self) -> tuple[tuple[int, int, int], object]:
+        """A table with the same states, in which no look-up finds one, and what has to be kept alive for it."""
+        states, *parts = self._store.pools
+        blind = _Store([Pool(states.words, states.items, states.count, 1, 1), *parts], self._store.masks)
+        return blind.table, blind
 
     @property
     def buffers(self) -> object:
@@ -152,7 +158,7 @@ class Visited:
         if self._store.masks and self._store.bytes_without_table <= (8 + _CHEAP_PARTS) * count:
             return
         sample = [self.state(number) for number in range(0, count, count // SAMPLE | 1)]
-        masks = array("Q", quarter_masks(self._program.layout, self._program.model.variables, sample))
+        masks = array("Q", quarter_masks(self._program.field_groups, sample))
         for way in [array("Q")] * self._is_wasteful() + [masks] * (masks != self._store.masks):
             with suppress(MemoryError):  # the search may still fit as it is
                 self._store = self._copied(way) or self._store

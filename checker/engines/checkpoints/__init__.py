@@ -1,0 +1,1 @@
+"""Saves the finished levels of a search, and resumes from them."""
