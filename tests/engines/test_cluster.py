@@ -18,12 +18,13 @@ pytest.importorskip("distributed", reason="needs the extra `cluster`")
 
 from checker.engines.cluster import connection, host, search
 from checker.engines.cluster.search import ClusterSearch
+from checker.runs import audit
 
 CHECK = [sys.executable, "-c", "from checker.cli.main import script; script()"]
 LARGE = [
     "--spec=cache",
     "--revision=fixed",
-    "--pods=4",
+    "--pods=5",
     "--nodes=3",
     "--no-symmetry",
     "--engine=explore",
@@ -61,7 +62,8 @@ def on(client):
 
 # One test, since each process of pytest that takes one would start the cluster.
 def test_the_answer_is_that_of_one_process(check, cli, client, spec, tmp_path, monkeypatch):
-    for flags in ([], ["--no-symmetry"], ["--reduce"], ["--depth=9"], ["--first"]):
+    monkeypatch.setattr(audit, "_LEAST_WORK", 0)
+    for flags in ([], ["--reduce"], ["--no-symmetry", "--depth=9"], ["--first"]):
         spread = check(on(client), *flags)
         assert answer(spread) == answer(check(*flags)), flags
         [run] = spread.json["runs"]
@@ -137,9 +139,9 @@ def test_a_worker_that_is_killed_never_gives_holds(check, tmp_path, monkeypatch,
 
 
 @contextmanager
-def running(folder, *words):
+def running(folder):
     """A real `check`, once it has saved a level from its workers."""
-    command = [*CHECK, *LARGE, "--cluster=local", "--workers=2", f"--checkpoint={folder}", *words]
+    command = [*CHECK, *LARGE, "--cluster=local", "--workers=2", f"--checkpoint={folder}"]
     process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, process_group=0)
     try:
         while not list(folder.glob("cache/*.1.states")):
@@ -162,15 +164,15 @@ def test_local_listens_on_loopback_and_ctrl_c_leaves_a_checkpoint(cli, tmp_path)
         out, err = process.communicate(timeout=60)
         assert (process.returncode, err) == (130, "") and "interrupted" in json.loads(out)["runs"][0]["cut_short"]
         assert not [p for p in psutil.wait_procs(family[1:], timeout=10)[1] if p.status() != psutil.STATUS_ZOMBIE]
-    resumed = cli(*LARGE, f"--checkpoint={tmp_path}")
-    assert resumed.json["runs"][0]["resumed_at_depth"] and answer(resumed) == answer(cli(*LARGE))
+    resumed = cli(*LARGE, "--depth=9", f"--checkpoint={tmp_path}")
+    assert resumed.json["runs"][0]["resumed_at_depth"] and answer(resumed) == answer(cli(*LARGE, "--depth=9"))
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_a_worker_that_is_killed_in_the_middle_of_a_level(tmp_path, seed):
     chance = random.Random(seed)
-    with running(tmp_path, "--nodes=3") as process:
+    with running(tmp_path) as process:
         time.sleep(chance.uniform(0, 1.5))
         workers = [child for child in psutil.Process(process.pid).children() if "spawn_main" in str(child.cmdline())]
         chance.choice(workers).kill()
@@ -193,7 +195,8 @@ def test_without_dask_the_error_gives_the_command(cli, monkeypatch):
 
 
 def test_a_plain_check_does_not_import_dask():
-    code = "import sys; from checker.cli.main import main; main(['--spec=cache', '--depth=0']); sys.exit('dask' in sys.modules)"
+    run = "from checker.cli.main import main; main(['--spec=cache', '--depth=0'])"
+    code = f"import sys; {run}; sys.exit('dask' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=False).returncode == 0
 
 

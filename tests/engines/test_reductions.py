@@ -100,19 +100,24 @@ def test_a_loop_is_repeated_until_a_dropped_field_comes_back(spec):
     assert any("progress and deadlock need every order" in note for note in found.json["notes"])
 
 
+NOTING = """
+class Names:
+    def __getitem__(self, key):
+        return {known: str(known) for known in Worker}[key]
+
+NAMES = Names()
+
+@spec.action()
+def tell(w: World, worker: Worker) -> None:
+    require(w.at[worker] > 0)
+    note(f"the last was {NAMES[w.last]}")
+"""
+
+
 def test_a_note_may_read_a_field_that_is_dropped(spec):
-    reading = "    w.total, w.at[worker] = w.read[worker] + 1, 5\n"
-    text = WORKERS.replace("    blink: bool", "    blink: bool\n    last: Worker | None").replace(
-        "Spec, req", "Spec, note, req"
-    )
-    text = text.replace(reading, f"{reading}    note(f'{{NAMES[w.last]}}')\n").replace(
-        "w.total, 4\n", "w.total, 4\n    w.last = worker\n"
-    )
-    spec.write_text(
-        text
-        + "\nclass Names:\n    def __getitem__(self, key): return {known: 1 for known in Worker}[key]\nNAMES = Names()\n",
-        encoding="utf-8",
-    )
+    text = WORKERS.replace("    blink: bool", "    blink: bool\n    last: Worker | None")
+    text = text.replace("Spec, require", "Spec, note, require").replace("+= 1", "+= 1\n    w.last = worker")
+    spec.write_text(text + NOTING, encoding="utf-8")
     found = verify(spec, reduce=True, engine="explore", properties=["bounded"])
     assert found.ok and "last" in found.json["notes"][2]
 

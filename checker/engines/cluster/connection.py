@@ -1,6 +1,7 @@
 """The client's side of Dask: starts or reaches a cluster, and calls all of its workers at once."""
 
 import logging
+import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager, suppress
@@ -66,6 +67,9 @@ class Cluster:
             what = "start a local cluster" if self._is_local else f"reach a Dask scheduler at {self._address}"
             raise UsageError(f"cannot {what}: {error}") from None
         self._stack.callback(lambda: wait([in_thread(client.close)], _GOODBYE_SECONDS))
+        if self._is_local:
+            # Ctrl-C on a terminal is then for this process alone, which stops them in good order.
+            client.run(os.setpgrp, on_error="ignore")
         return client
 
     def _start(self) -> LocalCluster:

@@ -43,6 +43,7 @@ class ClusterSearch(SavedSearch):
         # For each level, where it ends in each share.
         self._ends: list[list[int]] = []
         self._bytes = 0
+        self._fetched: dict[int, Packed] = {}
         self._status: Future[Any] | None = None
         self._on_progress: Callable[[Progress], None] = lambda progress: None
 
@@ -188,8 +189,11 @@ class ClusterSearch(SavedSearch):
         return self._bytes if self.spread else super().size_in_bytes
 
     def state(self, number: int) -> Packed:
-        state: Packed = self._ask_owner("state", number) if self.spread else super().state(number)
-        return state
+        if not self.spread:
+            return super().state(number)
+        if number not in self._fetched:
+            self._fetched[number] = self._ask_owner("state", number)
+        return self._fetched[number]
 
     def has_lost_successors(self, number: int) -> bool:
         if not self.spread:
