@@ -5,9 +5,12 @@ step that takes the control out of the set writes the field.
 """
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from checker.ir.nodes import Halt, Let, Load, Model, Statement, Storage, Store, Var
+from checker.ir.nodes import Halt, Let, Load, Model, Statement, Storage, Store, Tree, Var
+from checker.ir.places import leaves
+from checker.language.unions import TAG
 from checker.reductions.paths import Content, Facts, Index, Paths, Values, every_value, is_small
 
 
@@ -98,7 +101,28 @@ def dead_fields(model: Model, needed: set[object], fixed: set[Var]) -> list[Dead
     for rule in sorted(rules, key=lambda rule: -worth[rule.control]):
         if not any(known.var is rule.control or known.control is rule.var for known in chosen):
             chosen.append(rule)
-    return chosen
+    return _without_leftovers(chosen, dict(_headers(model.tree)), needed)
+
+
+def _headers(tree: Tree) -> Iterator[tuple[Var, list[Var]]]:
+    """Each queue's length and each union's tag, with all the variables of its value."""
+    if isinstance(tree, dict):
+        for name, part in tree.items():
+            is_tag = name.partition("#")[0].rpartition(".")[2] == TAG
+            if isinstance(part, Var) and (is_tag or (name == "length" and "items" in tree)):
+                yield part, list(leaves(tree))
+            yield from _headers(part)
+
+
+def _without_leftovers(rules: list[DeadField], headers: dict[Var, list[Var]], needed: set[object]) -> list[DeadField]:
+    """An empty queue that still has items is no value in CPython, and neither is a None with a message's fields."""
+
+    def goes_with(rule: DeadField, var: Var) -> bool:
+        alike = (known for known in rules if known.var is var and known.control is rule.control)
+        return var not in needed or any(known.values >= rule.values for known in alike)
+
+    whole = [rule for rule in rules if all(goes_with(rule, var) for var in headers.get(rule.var, ()))]
+    return rules if whole == rules else _without_leftovers(whole, headers, needed)
 
 
 def _closed(uses: _Uses, var: Var, control: Var, values: Values) -> Values:

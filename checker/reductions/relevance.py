@@ -20,6 +20,7 @@ from checker.ir.nodes import (
     children,
     operands,
 )
+from checker.language.shapes import ChoiceShape
 
 _VERDICTS = object()
 
@@ -27,6 +28,11 @@ _VERDICTS = object()
 def relevant(model: Model) -> set[object]:
     """The variables and temps that a verdict depends on, through values or through control."""
     needs: dict[object, list[object]] = defaultdict(list)
+    # A cleared cell can give None where the model expects a member. Stored, or as an index, it would spoil other cells.
+    may_be_none: set[Temp] = set()
+
+    def may_give_none(expr: Expr) -> bool:
+        return expr.type is not bool and not may_be_none.isdisjoint(_temps([expr]))
 
     def visit(block: Block, reached: object) -> None:
         for statement in block:
@@ -34,8 +40,12 @@ def relevant(model: Model) -> set[object]:
             match statement:
                 case Let(temp, value):
                     needs[temp] += [*read, value.var] if isinstance(value, Load) else read
-                case Store(var):
+                    if _is_optional(value.var) if isinstance(value, Load) else may_give_none(value):
+                        may_be_none.add(temp)
+                case Store(var, at, stored):
                     needs[var] += read
+                    if risky := list(filter(may_give_none, at if _is_optional(var) else [*at, stored])):
+                        needs[_VERDICTS] += [reached, *_temps(risky)]
                 case Stop():
                     needs[_VERDICTS] += read
                 case Exit(label):
@@ -63,6 +73,10 @@ def relevant(model: Model) -> set[object]:
 
 def unused_fields(model: Model, needed: set[object]) -> list[Var]:
     return [var for var in model.variables if var not in needed]
+
+
+def _is_optional(var: Var) -> bool:
+    return isinstance(var.shape, ChoiceShape) and var.shape.optional
 
 
 def _temps(expressions: Iterable[Expr]) -> list[Temp]:

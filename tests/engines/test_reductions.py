@@ -122,6 +122,78 @@ def test_a_note_may_read_a_field_that_is_dropped(spec):
     assert found.ok and "last" in found.json["notes"][2]
 
 
+HANDOVER = """
+from typing import Annotated, NamedTuple
+
+from checker import Capacity, Queue, Range, Record, Sort, Spec, require
+
+class Pod(Sort, size="pods"): ...
+
+class Node(Sort, size="nodes"): ...
+
+class Ask(NamedTuple):
+    pod: Pod
+
+class Box(Record):
+    pods: Annotated[Queue[Pod], Capacity(2)]
+
+class World(Record):
+    # With a row for each node, these two lie side by side in one word.
+    seen: set[Pod]
+    lost: bool
+    ready: set[Node]
+    at: Annotated[int, Range(0, 3)]
+    message: Ask | None
+    box: Box
+    spare: Box
+
+spec = Spec("handover", World, sizes={{"pods": 2, "nodes": 3}})
+
+@spec.action()
+def send(w: World, pod: Pod) -> None:
+    require(w.at == 0)
+    {send}
+    w.at = 1
+
+@spec.action()
+def take(w: World, pod: Pod) -> None:
+    require(w.at == 1)
+    {take}
+    w.at = 2
+
+@spec.action()
+def finish(w: World) -> None:
+    require(w.at == 2)
+    w.at = 3
+
+@spec.always("whole")
+def whole(w: World) -> bool:
+    return not w.lost
+"""
+
+
+def handover_verdicts(spec, send, take):
+    spec.write_text(HANDOVER.format(send=send, take=take), encoding="utf-8")
+    # With a depth there is no partial order, so each state is stored and audited.
+    return verify(spec, reduce=True, engine="explore", depth=9).verdicts
+
+
+@pytest.mark.parametrize(
+    ("send", "take"),
+    [
+        ("w.box.pods.push(pod)", "w.seen.add(w.box.pods.pop())"),
+        ("w.message = Ask(pod)", "require(isinstance(w.message, Ask)); w.seen.add(w.message.pod)"),
+    ],
+)
+def test_a_write_of_a_dropped_field_spoils_no_other(spec, send, take):
+    assert handover_verdicts(spec, send, take) == {"whole": "holds"}
+
+
+def test_a_dead_queue_does_not_lose_its_length_and_keep_its_items(spec):
+    send, take = "w.box.pods.push(pod); w.spare = w.box", "require(w.spare.pods[0] == pod)"
+    assert handover_verdicts(spec, send, take) == {"whole": "holds"}
+
+
 def test_a_depth_keeps_its_meaning(spec):
     found = verify(spec, reduce=True, depth=9, properties=["below-two"], engine="explore")
     assert found.verdicts == {"below-two": "holds-to-depth"}
