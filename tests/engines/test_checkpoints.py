@@ -133,6 +133,25 @@ def test_another_model_is_refused_by_name_and_nothing_is_lost(saving, spec, fold
     assert kept == {file: file.read_bytes() for file in folder.iterdir()}
 
 
+LOOP = """
+class Guest(Sort, size="guests"): ...
+
+@spec.always("roomy")
+def roomy(w: World) -> bool:
+    seats = w.laps
+    for _ in Guest:
+        seats += 1
+    return seats < 6
+"""
+
+
+def test_a_size_that_only_a_loop_uses_is_part_of_the_model(saving, spec):
+    spec.write_text(SPEC.replace('"steps": 4', '"steps": 4, "guests": 2') + LOOP, encoding="utf-8")
+    assert saving("--property=roomy").status == 0
+    refused = saving("--property=roomy", "--size=guests=3")
+    assert refused.status == 2 and "is of another model" in refused.err
+
+
 def test_a_comment_changes_nothing(saving, spec):
     saving("--depth=5")
     spec.write_text(f"# Laps.\n\n{SPEC}", encoding="utf-8")

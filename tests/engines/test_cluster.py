@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 
 import psutil
 import pytest
@@ -16,6 +16,7 @@ from spread_search import PROGRESS, SPEC, answer
 
 pytest.importorskip("distributed", reason="needs the extra `cluster`")
 
+from checker.cli import output as cli_output
 from checker.engines.cluster import connection, host, search
 from checker.engines.cluster.search import ClusterSearch
 from checker.runs import audit
@@ -72,6 +73,12 @@ def test_the_answer_is_that_of_one_process(check, cli, client, spec, tmp_path, m
             and len(held) == 3
             and run["audited_states"]
         )
+
+    shown = []
+    with monkeypatch.context() as patch:
+        patch.setattr(cli_output, "progress_display", lambda: nullcontext(lambda name, now: shown.append(now)))
+        states = check(on(client)).json["runs"][0]["states"]
+    assert (shown[-1].states, len(shown[-1].memory)) == (states, 3), "even short levels show in the bar"
 
     saved = f"--checkpoint={tmp_path / 'saved'}"
     outputs = [check(saved, "--depth=6"), check(saved, on(client), "--depth=12"), check(saved, "--depth=14")]

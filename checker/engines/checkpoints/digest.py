@@ -27,6 +27,7 @@ from checker.ir.nodes import (
     Var,
     code_range,
 )
+from checker.language.shapes import Domain
 
 
 def digest_of(program: Program, roots: Iterable[Packed], reduced: bool) -> str:
@@ -54,7 +55,8 @@ class _Dump:
             yield from self._routine(routine)
         for check in model.checks:
             watched = [action.name for action in model.actions if action.function is check.on]
-            yield check.property.name, check.property.kind.value, watched
+            # To watch only actions that this model lacks is not to watch all.
+            yield check.property.name, check.property.kind.value, None if check.on and not watched else watched
             yield from self._routine(check.routine)
 
     def _var(self, var: Var) -> object:
@@ -89,7 +91,9 @@ class _Dump:
                     yield "if", self._value(condition)
                     yield from itertools.chain(self._block(then), self._block(otherwise))
                 case For(temp, body):
-                    yield "for", self._named(temp), getattr(temp.type, "name", "")
+                    # No variable need have this domain, so its size may show nowhere else.
+                    assert isinstance(temp.type, Domain)
+                    yield "for", self._named(temp), temp.type.name, len(temp.type)
                     yield from self._block(body)
                 case Scope(label, body):
                     yield "scope", self._named(label)

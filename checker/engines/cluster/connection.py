@@ -25,6 +25,8 @@ _LOCAL_SETTINGS = {
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
 }
+# Dask gives its client's logger a level of its own.
+_LOGGERS = ("distributed", "distributed.client", "tornado", "asyncio")
 _PACKAGES = ("python", "distributed", "llvmlite")
 
 
@@ -55,11 +57,9 @@ class Cluster:
 
     @cached_property
     def _client(self) -> Client:
-        # What goes wrong is reported once, by the run.
-        for name in ("distributed", "tornado", "asyncio"):
-            logger = logging.getLogger(name)
-            self._stack.callback(logger.setLevel, logger.level)
-            logger.setLevel(logging.CRITICAL + 1)
+        # What goes wrong is reported once, by the run. Never undone: a client without a scheduler logs until exit.
+        for name in _LOGGERS:
+            logging.getLogger(name).setLevel(logging.CRITICAL + 1)
         try:
             address = self._start() if self._is_local else self._address
             client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)

@@ -141,11 +141,15 @@ class ClusterSearch(SavedSearch):
                 )
 
     def _close_level(self) -> Spread:
-        counts, sizes, sent, received = zip(*self._each("close_level"), strict=True)
+        counts, sizes, sent, received, memory = zip(*self._each("close_level"), strict=True)
         if sum(sent) != sum(received):
             raise ShareLost(f"{sum(sent):,} bytes were sent between the workers, and {sum(received):,} arrived")
         self._ends.append(list(counts))
         self._bytes = sum(sizes)
+        # A short level is over before `_look` has an answer, and an answer from it would now be stale.
+        self._status = None
+        if self.spread:
+            self._on_progress(Progress(self.covered_depth + 1, sum(counts), self.transitions, memory, 1))
         return Spread(list(counts), sum(sent))
 
     def _search_level(

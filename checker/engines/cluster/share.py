@@ -6,7 +6,7 @@ from pathlib import Path
 from checker.engines.checkpoints.files import Part, part_name, read_part, write_part
 from checker.engines.cluster.blueprint import Blueprint
 from checker.engines.cluster.routing import Outboxes
-from checker.engines.native.memory import Buffer
+from checker.engines.native.memory import Buffer, used_bytes
 from checker.engines.native.program import Packed
 from checker.engines.native.rows import Rows
 from checker.engines.native.scanning import Scanner, chunk_states, empty_report, merged_reports, successor_words
@@ -46,11 +46,11 @@ class Share:
         self._rows.add(self._rows.block_of(states))
         self.received_bytes += len(states)
 
-    def close_level(self) -> tuple[int, int, int, int]:
-        """The share's states, their size in bytes, and the bytes that it has sent and received."""
+    def close_level(self) -> tuple[int, int, int, int, int]:
+        """The share's states, their size in bytes, the bytes that it has sent and received, and the memory in use."""
         self._next, self.report = self._bounds[-1], empty_report(self._blueprint)
         self._bounds.append(self.visited.count)
-        return self.visited.count, self.visited.size_in_bytes, self.sent_bytes, self.received_bytes
+        return self.visited.count, self.visited.size_in_bytes, self.sent_bytes, self.received_bytes, used_bytes()
 
     def _span(self, depth: int) -> tuple[int, int]:
         return self._bounds[depth], self._bounds[depth + 1]
