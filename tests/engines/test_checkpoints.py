@@ -152,6 +152,27 @@ def test_a_size_that_only_a_loop_uses_is_part_of_the_model(saving, spec):
     assert refused.status == 2 and "is of another model" in refused.err
 
 
+WATCHING = """
+from checker import Change
+
+@spec.action(only_with=Change("resting", "Workers rest."))
+def rest(w: World) -> None:
+    w.blink = False
+
+@spec.step("still", on=rest)
+def still(before: World, after: World) -> bool:
+    return before.laps == after.laps
+"""
+
+
+def test_to_watch_an_absent_action_is_not_to_watch_all(saving, spec):
+    spec.write_text(SPEC + WATCHING, encoding="utf-8")
+    assert saving("--property=still").status == 0
+    spec.write_text(SPEC + WATCHING.replace(", on=rest", ""), encoding="utf-8")
+    refused = saving("--property=still")
+    assert refused.status == 2 and "is of another model" in refused.err
+
+
 def test_a_comment_changes_nothing(saving, spec):
     saving("--depth=5")
     spec.write_text(f"# Laps.\n\n{SPEC}", encoding="utf-8")
