@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from checker.presentation import wording
 from checker.presentation.text import Line, packed, paragraph
 from checker.presentation.wording import count, listing
-from checker.results.verdicts import Run, Verdict
+from checker.results.verdicts import Run, Shares, Verdict
 
 _LEMMAS_SHOWN = 10
 
@@ -52,6 +52,15 @@ def _induction(run: Run) -> Iterator[Line]:
         yield Line()
 
 
+def _shares(shares: Shares) -> str:
+    if not (held := shares.states_by_worker):
+        return "The search ran in this process: it ended before its states were shared out."
+    if len(held) == 1:
+        return "One worker of the cluster held the states."
+    sent = f"They sent each other {shares.sent_bytes / 2**20:,.1f} MiB."
+    return f"On {len(held)} workers, with {min(held):,} to {max(held):,} states each. {sent}"
+
+
 def _coverage(run: Run) -> Iterator[Line]:
     if counts := run.counts:
         renaming = f" (up to renaming each {listing(sorted(counts.symmetric))})" if counts.symmetric else ""
@@ -61,14 +70,8 @@ def _coverage(run: Run) -> Iterator[Line]:
         yield from paragraph(f"--reduce is on: the counts are those of the reduced search{longer}.", 2)
     if run.resumed_at_depth is not None:
         yield Line(f"  It resumed from the checkpoint at depth {run.resumed_at_depth}.")
-    if shares := run.shares:
-        held = shares.states_by_worker
-        yield Line(
-            f"  On {count(len(held), 'worker')}, with {min(held):,} to {max(held):,} states each. "
-            f"They sent each other {shares.sent_bytes / 2**20:,.1f} MiB."
-            if held
-            else "  The search stayed small, so it ran in this process and not on the cluster."
-        )
+    if run.shares:
+        yield Line(f"  {_shares(run.shares)}")
     if stats := run.stats:
         memory = f"{stats.visited_bytes / 2**20:,.1f} MiB, at {stats.state_bytes} bytes a packed state"
         yield Line(f"  The search itself took {stats.search_seconds:.2f} s and {memory}.")

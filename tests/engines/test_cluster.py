@@ -140,7 +140,7 @@ def test_a_worker_that_is_killed_never_gives_holds(check, tmp_path, monkeypatch,
         monkeypatch.setattr(ClusterSearch, "_on", kill_once)
         lost = check(on(client), saved)
         [run] = lost.json["runs"]
-        assert "worker of the cluster was lost" in run["cut_short"] and not run["complete"]
+        assert "part of the cluster was lost" in run["cut_short"] and not run["complete"]
         assert {found["verdict"] for found in run["properties"]} <= {"inconclusive", "violated"}
         assert answer(check(on(client), saved)) == answer(check())
 

@@ -1,9 +1,8 @@
 """Sorts successors by the share that owns them, and drops those that were sent before."""
 
+from array import array
 from collections.abc import Iterator
 from functools import cache
-
-import numpy as np
 
 from checker.engines.native.assembler import Array, Code, hash_of
 from checker.engines.native.jit import Library
@@ -14,7 +13,7 @@ from checker.engines.native.steps import EXTRA_WORDS, HASH
 
 # Dask moves large messages best. All of a worker's outboxes together stay within a share of its memory.
 _BATCH_BYTES, _SMALLEST_BATCH, _OUTBOX_SHARE = 16 << 20, 1 << 16, 1 / 64
-_SENT_BYTES, _SENT_SHARE = 256 << 20, 1 / 16
+_SENT_BYTES, _SENT_SHARE = 128 << 20, 1 / 16
 _LOOK_AHEAD = 16
 
 
@@ -28,7 +27,8 @@ class Outboxes:
         # Each line holds a state that its owner has, or will have by the end of the level.
         self._bits = max(1, min(_SENT_BYTES, int(memory * _SENT_SHARE)) // row * (shares > 1)).bit_length() - 1 or 1
         self._sent = Buffer(self._words << self._bits).prefer_huge_pages()
-        np.asarray(self._sent.items).reshape(-1, self._words)[:] = seed
+        # An empty line looks like the state of all zeros, whose hash leads to the first.
+        self._sent.items[: self._words] = array("Q", seed)
 
     def route(self, candidates: Buffer, count: int) -> int:
         """How many are the share's own. They stay in `candidates`."""

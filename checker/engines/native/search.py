@@ -39,7 +39,7 @@ class Cut(Enum):
     INTERRUPT = "the run was interrupted"
     TIME = "the time limit was reached"
     FIRST = "the search stopped at the first violation"
-    LOST = "a worker of the cluster was lost"
+    LOST = "a part of the cluster was lost"
     SAMPLE = "only a sample of the states was searched"
 
 
