@@ -85,9 +85,9 @@ def two_phase_commit() -> Iterator[Row]:
 
 
 def queues() -> Iterator[Row]:
-    flags = "--size last_producer=4 --size items=7 --size stages=3"
-    ours = check(f"--spec benchmarks/pipeline.py {flags} --reduce {EXPLORE}", 3)
-    sizes = {"PRODUCERS": 5, "ITEMS": 7, "STAGES": 3, "ROOM": 2}
+    flags = "--size last_producer=4 --size items=9 --size stages=3"
+    ours = check(f"--spec benchmarks/pipeline.py {flags} --reduce --max-memory 4G {EXPLORE}", 3)
+    sizes = {"PRODUCERS": 5, "ITEMS": 9, "STAGES": 3, "ROOM": 2}
     yield "A pipeline of queues, `--reduce`", _cost(ours)
     spin = peers.spin("pipeline.pml", sizes, "", run=["-m10000", "-w25"], reduces=True)
     yield "... against Spin with its partial-order reduction", _ratio(ours, spin, exact=False)

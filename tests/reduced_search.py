@@ -7,7 +7,9 @@ from reference_search import Difference
 from checker import ModelError
 from checker.engines.native.reducing import ReducingProgram, Reductions
 from checker.engines.native.search import Cut
-from checker.reductions.footprints import Footprints
+from checker.ir.nodes import Let, walk
+from checker.reductions.dead_fields import dead_fields
+from checker.reductions.footprints import Footprints, queue_lengths
 from checker.runs import reducing
 from checker.runs.exploring import Engine, Options, conclude, start_search
 
@@ -38,9 +40,12 @@ def compare_reductions(system, model):
     together = reducing.clearing(model)
     if not reducing.obstacle(system, model, OPTIONS.limits()):
         together = replace(together, footprints=Footprints(model), hurried=reducing.may_be_hurried(system))
+    # Without the dropping of unused fields, what is read for them counts too.
+    loaded = (part.temp for routine in model.routines() for part in walk(routine.body) if isinstance(part, Let))
+    everything = {*model.variables, *loaded}
     ways = {
         "unused fields": Reductions(unused=together.unused),
-        "dead fields": Reductions(dead=together.dead),
+        "dead fields": Reductions(dead=dead_fields(model, everything, set(queue_lengths(model)))),
         "partial order": Reductions(footprints=together.footprints, hurried=together.hurried),
     }
     ways = {name: way for name, way in ways.items() if way.unused or way.dead or way.hurried}

@@ -84,7 +84,10 @@ class _Uses(Paths):
 
 
 def dead_fields(model: Model, needed: set[object], fixed: set[Var]) -> list[DeadField]:
-    """No control is itself cleared. The `fixed` variables are neither cleared nor controls."""
+    """The variables that are not `needed` must be dropped as well: what is read for them does not count.
+
+    No control is itself cleared. The `fixed` variables are neither cleared nor controls.
+    """
     uses = _Uses(model, needed - fixed)
     for routine in (*model.actions.values(), *(check.routine for check in model.checks)):
         uses.run(routine.body)

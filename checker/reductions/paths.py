@@ -113,12 +113,14 @@ class Paths:
             self.end(facts, None)
 
     def index(self, at: Iterable[Expr]) -> Index:
-        """With each temp that is a copy of another replaced by it."""
+        """In terms of what is loaded or given, so that an index which is computed twice is the same."""
         return tuple(map(self._original, at))
 
     def _original(self, expr: Expr) -> Expr:
+        if isinstance(expr, Op):
+            return Op(expr.name, self.index(expr.args), expr.type)
         meaning = self.meanings.get(expr) if isinstance(expr, Temp) else None
-        return self._original(meaning) if isinstance(meaning, Temp | Const) else expr
+        return expr if meaning is None or isinstance(meaning, Content) else self._original(meaning)
 
     def content(self, load: Load, facts: Facts) -> Content:
         return Content(

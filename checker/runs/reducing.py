@@ -8,7 +8,7 @@ from dataclasses import replace
 from checker.engines.native.lone_steps import DISABLED, LONE
 from checker.engines.native.program import Packed
 from checker.engines.native.reducing import ReducingProgram, Reductions
-from checker.engines.native.search import Cut, Limits, Search
+from checker.engines.native.search import Limits
 from checker.ir.cells import cells_of
 from checker.ir.nodes import Model, Var
 from checker.language.definition import Action, Kind
@@ -21,9 +21,9 @@ from checker.reductions.relevance import relevant, unused_fields
 from checker.results.verdicts import PARTIAL_ORDER
 
 MOST_PARTIES = 512
-# A short search shows which actions are worth trying as lone moves: a try that fails costs about as much as a state.
-_PILOT_STATES, _PILOT_TRIES, _LEAST_SHARE = 20_000, 60_000, 0.05
-_AUDITED_STEPS, _WALK = 300, 60
+# Random walks show which actions are worth trying as lone moves: a try that fails costs about as much as a state.
+_PILOT_STATES, _PILOT_TRIES, _LEAST_SHARE = 3_000, 60_000, 0.05
+_AUDITED_STATES, _WALK = 300, 150
 _NAMES_SHOWN = 6
 
 
@@ -32,7 +32,7 @@ class Plan:
         reductions, self._obstacle = clearing(model), obstacle(system, model, limits)
         if not self._obstacle:
             pilot = ReducingProgram(model, sorts, replace(reductions, footprints=Footprints(model)))
-            if hurried := _often_lone(system, pilot, limits):
+            if hurried := _often_lone(system, pilot):
                 reductions = replace(pilot.reductions, hurried=hurried)
         self.program = ReducingProgram(model, sorts, reductions)
 
@@ -82,17 +82,23 @@ def may_be_hurried(system: System) -> list[Action]:
     return [action for action in system.actions if action.internal or not keeps_rest]
 
 
-def _often_lone(system: System, pilot: ReducingProgram, limits: Limits) -> list[Action]:
+def _walks(system: System, program: ReducingProgram, states: int) -> Iterator[Packed]:
+    """Real states, along seeded walks. The first levels of a search would miss what happens late."""
+    chance, successors, steps = random.Random(0), list[Packed](), 0
+    for _ in range(states):
+        if successors and steps < _WALK:
+            state, steps = chance.choice(successors), steps + 1
+        else:
+            state, steps = program.layout.encode(cells_of(program.model, chance.choice(system.starts).state)), 0
+        yield state
+        successors = [successor for successor in program.successors(state).values() if successor != state]
+
+
+def _often_lone(system: System, pilot: ReducingProgram) -> list[Action]:
     allowed = set(may_be_hurried(system))
     moves = {number: move.action for number, move in enumerate(system.moves) if move.action in allowed}
-    search = Search(pilot, system.starts, len(system.moves), limits)
-    search.optimizes = False
-    search.run(lambda progress: None, _PILOT_STATES)
-    if search.cut is Cut.INTERRUPT:
-        raise KeyboardInterrupt
-    count, enabled, lone = search.visited.count, Counter[Action](), Counter[Action]()
-    for number in random.Random(0).sample(range(count), min(count, _PILOT_TRIES // max(len(moves), 1))):
-        state = search.visited.state(number)
+    enabled, lone = Counter[Action](), Counter[Action]()
+    for state in map(pilot.cleared, _walks(system, pilot, min(_PILOT_STATES, _PILOT_TRIES // max(len(moves), 1)))):
         for move, action in moves.items():
             outcome = pilot.lone(state, move)
             enabled[action] += outcome != DISABLED
@@ -101,20 +107,15 @@ def _often_lone(system: System, pilot: ReducingProgram, limits: Limits) -> list[
 
 
 def audit_clearing(system: System, program: ReducingProgram) -> None:
-    """Along seeded walks, a real state and the cleared one must enable the same moves, to the same cleared states."""
+    """A real state and the cleared one must enable the same moves, to the same cleared states."""
 
     def behaviour(state: Packed) -> dict[int, Packed]:
         return {move: program.cleared(successor) for move, successor in program.successors(state).items()}
 
-    chance = random.Random(0)
-    state: Packed = ()
-    for step in range(_AUDITED_STEPS):
-        if step % _WALK == 0:
-            state = program.layout.encode(cells_of(program.model, chance.choice(system.starts).state))
+    for state in _walks(system, program, _AUDITED_STATES):
         cleared = program.cleared(state)
         if behaviour(state) != behaviour(cleared) or program.events(state) != program.events(cleared):
             raise InternalError("the audit finds that --reduce clears a field that matters")
-        state = chance.choice([*program.successors(state).values()] or [state])
 
 
 def _fields(variables: Iterable[Var]) -> str:

@@ -1,5 +1,7 @@
 """`--reduce` and `--first`, as a user meets them, and the soak's hold on each reduction."""
 
+from pathlib import Path
+
 import pytest
 import soak
 from random_models import pipelines
@@ -192,6 +194,12 @@ def test_a_write_of_a_dropped_field_spoils_no_other(spec, send, take):
 def test_a_dead_queue_does_not_lose_its_length_and_keep_its_items(spec):
     send, take = "w.box.pods.push(pod); w.spare = w.box", "require(w.spare.pods[0] == pod)"
     assert handover_verdicts(spec, send, take) == {"whole": "holds"}
+
+
+def test_a_pipeline_is_drained_at_once():
+    sizes = {"last_producer": 3, "items": 4, "stages": 3}
+    found = verify(Path(__file__).parents[2] / "benchmarks" / "pipeline.py", reduce=True, engine="explore", size=sizes)
+    assert found.ok and found.json["states"] <= 5**4  # how many items each producer has sent
 
 
 def test_a_depth_keeps_its_meaning(spec):
