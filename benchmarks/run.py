@@ -125,6 +125,26 @@ def workers() -> Iterator[Row]:
     yield "Two workers against one at 4×3, the search itself", result
 
 
+def cluster() -> Iterator[Row]:
+    searches = {
+        "`cache` 4×4, no symmetry": f"{CACHE} --pods 4 --nodes 4 --no-symmetry",
+        "`shim` 2×2": f"{SHIM} --depth 20",
+    }
+    for name, flags in searches.items():
+        alone, spread = (check(f"{flags} --max-memory 4G --workers 2 {more}") for more in ("", "--cluster local"))
+        if alone.run["states_by_depth"] != spread.run["states_by_depth"]:
+            sys.exit("one process and the cluster give different counts")
+        states, shares = spread.run["states"], spread.run["cluster"]
+        speed = (
+            f"**{alone.seconds / spread.seconds:.2f} of the speed** ({spread.seconds:.1f} s and {alone.seconds:.1f} s)"
+        )
+        most = f"at most {max(shares['states_by_worker']) / states:.2%} on one"
+        yield (
+            f"{name}, {states:,} states, two workers",
+            f"{speed}, {most}, {shares['sent_bytes'] / states:.0f} bytes sent a state",
+        )
+
+
 def scaling() -> Iterator[Row]:
     for pods, nodes in ((4, 2), (4, 3), (5, 2), (4, 4)):
         run = check(f"{CACHE} --pods {pods} --nodes {nodes} --no-symmetry --stats").run
@@ -155,6 +175,7 @@ PARTS: dict[str, Callable[[], Iterator[Row]]] = {
     "queues": queues,
     "transitions": transitions,
     "workers": workers,
+    "cluster": cluster,
     "scaling": scaling,
     "full": full,
 }
