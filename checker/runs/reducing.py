@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from checker.engines.native.lone_steps import DISABLED, LONE
+from checker.engines.native.lone_steps import LONE
 from checker.engines.native.program import Packed
 from checker.engines.native.reducing import ReducingProgram, Reductions
 from checker.engines.native.search import Limits
@@ -23,6 +23,8 @@ from checker.results.verdicts import PARTIAL_ORDER
 MOST_PARTIES = 512
 # Random walks show which actions are worth trying as lone moves: a try that fails costs about as much as a state.
 _PILOT_STATES, _PILOT_TRIES, _LEAST_SHARE = 3_000, 60_000, 0.05
+# Trying makes a search about three times slower, so lone moves must spare this share of the steps.
+_LEAST_SPARED = 0.15
 _AUDITED_STATES, _WALK = 300, 150
 _NAMES_SHOWN = 6
 
@@ -49,7 +51,7 @@ class Plan:
             actions = _some(action.name for action in made.hurried)
             yield f"The partial order takes these steps at once where nothing can interfere: {actions}."
         else:
-            yield f"No partial order: {self._obstacle or 'in a sample of the states, hardly any step is independent'}."
+            yield f"No partial order: {self._obstacle or 'in a sample of the states, too few steps are independent'}."
         yield (
             f"Cleared while dead: {_fields(rule.var for rule in made.dead)}." if made.dead else "No field is ever dead."
         )
@@ -95,14 +97,17 @@ def _walks(system: System, program: ReducingProgram, states: int) -> Iterator[Pa
 
 
 def _often_lone(system: System, pilot: ReducingProgram) -> list[Action]:
-    allowed = set(may_be_hurried(system))
-    moves = {number: move.action for number, move in enumerate(system.moves) if move.action in allowed}
-    enabled, lone = Counter[Action](), Counter[Action]()
-    for state in map(pilot.cleared, _walks(system, pilot, min(_PILOT_STATES, _PILOT_TRIES // max(len(moves), 1)))):
-        for move, action in moves.items():
-            outcome = pilot.lone(state, move)
-            enabled[action] += outcome != DISABLED
-            lone[action] += outcome == LONE
+    allowed, enabled, lone, spared = set(may_be_hurried(system)), Counter[Action](), Counter[Action](), 0
+    for state in map(
+        pilot.cleared, _walks(system, pilot, min(_PILOT_STATES, _PILOT_TRIES // max(len(system.moves), 1)))
+    ):
+        actions = {move: system.moves[move].action for move in pilot.successors(state)}
+        found = [action for move, action in actions.items() if action in allowed and pilot.lone(state, move) == LONE]
+        enabled.update(actions.values())
+        lone.update(found)
+        spared += len(actions) - 1 if found else 0
+    if spared < _LEAST_SPARED * enabled.total():
+        return []
     return [action for action in system.actions if lone[action] > _LEAST_SHARE * enabled[action]]
 
 
