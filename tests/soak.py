@@ -16,8 +16,9 @@ from dataclasses import dataclass, field
 from multiprocessing.connection import wait
 from pathlib import Path
 
-# The code of this clone is what is tested, even if another copy is installed.
-sys.path.insert(1, str(Path(__file__).resolve().parent.parent))
+# The code of this clone is what is tested, even if another copy is installed. Under pytest that would mix the two.
+if __name__ == "__main__":
+    sys.path.insert(1, str(Path(__file__).resolve().parent.parent))
 
 from random_models import pipelines
 from random_models.edges import EDGES
