@@ -78,7 +78,6 @@ def has_no_room(world: World) -> bool:
 
 
 SETTLES = ["pod-is-bound-or-failed"]
-ENDS = ["applications-agree", "no-leaked-application"]
 told.declare(
     spec,
     [

@@ -41,7 +41,7 @@ spec.explain_sizes(**sizes.GANG)
 @spec.initial
 def start(world: World, style: Style, room: Annotated[int, Range(1, "room")]) -> None:
     """The gang is Soft or Hard, and may or may not fit."""
-    require(0 < size("members") < len(Pod))
+    require(size("members") > 0)
     lifetimes.lay_out(world, Role.MEMBER)
     workload = world.workload
     workload.gangs.add(lifetimes.first_app())

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from checker import Change, Spec, size
+from checker import Change, Spec, require, size
 from model import changes
 from model.applications import clock, fixes, startup, steps
 from model.applications.workload import Role
@@ -114,6 +114,7 @@ def first_app() -> App:
 
 def lay_out(world: World, role: Role) -> None:
     """Every pod is of the first application. The last `members` of them are the UIDs that placeholders will get."""
+    require(size("members") < len(Pod))  # without a real pod, every property would hold
     rank = 0
     for pod in Pod:
         spec = world.workload.pods[pod]

@@ -30,6 +30,10 @@ def test_each_violation_is_a_known_finding(violations, spec, revision):
     assert violations(f"--revision {revision} --only-new", spec) == {}
 
 
+def test_a_size_without_a_real_pod_is_refused(cli):
+    assert cli("--spec=applications", "--size=members=2", "--engine=explore").status == 2
+
+
 CONFIGURATIONS = [
     *((spec, "") for spec in VIOLATED),
     ("applications", "--with app-removal"),
