@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pytest
 
 from checker.cli.main import main
+from checker.runs import opinions
 
 # As the command sets it: lowering makes many objects and few cycles.
 gc.set_threshold(100_000, 20, 20)
@@ -19,6 +20,12 @@ def pytest_configure(config):
         folder = tempfile.TemporaryDirectory()
         config.add_cleanup(folder.cleanup)
         os.environ["SHIMCHECK_CACHE"] = folder.name
+
+
+@pytest.fixture(autouse=True)
+def own_opinions(request, monkeypatch):
+    """A test that seeds a fault in z3 has another program, so no test gets the answers that z3 gave another."""
+    monkeypatch.setattr(opinions, "_programs", lambda: request.node.nodeid)
 
 
 class Output(NamedTuple):

@@ -1,4 +1,4 @@
-"""Keeps compiled code in the user's cache folder. Whatever goes wrong there only means compiling again."""
+"""Keeps compiled code and z3's answers in the user's cache folder. Whatever goes wrong there only costs time."""
 
 import hashlib
 import os
@@ -13,7 +13,7 @@ MOST_BYTES = 256 << 20
 _SUFFIX, _DIGEST_BYTES = ".shimcheck-code", 32
 
 
-def _folder() -> Path | None:
+def folder() -> Path | None:
     given = os.environ.get(VARIABLE, "")
     if given.strip().lower() == "off":
         return None
@@ -26,10 +26,10 @@ def _digest(key: str, code: bytes) -> bytes:
 
 
 def load(key: str) -> bytes | None:
-    if (folder := _folder()) is None:
+    if (place := folder()) is None:
         return None
-    with suppress(OSError), (folder / f"{key}{_SUFFIX}").open("rb") as file:
-        # It will be run, so another user's is not trusted.
+    with suppress(OSError), (place / f"{key}{_SUFFIX}").open("rb") as file:
+        # It will be run or believed, so another user's is not trusted.
         if os.fstat(file.fileno()).st_uid == os.geteuid():
             digest, code = file.read(_DIGEST_BYTES), file.read()
             if digest == _digest(key, code):
@@ -40,20 +40,20 @@ def load(key: str) -> bytes | None:
 
 
 def store(key: str, code: bytes) -> None:
-    if (folder := _folder()) is None:
+    if (place := folder()) is None:
         return
     with suppress(OSError):
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        place.mkdir(mode=0o700, parents=True, exist_ok=True)
         # Renamed when whole, so that runs can share the folder. One that is left behind is pruned like an entry.
-        with tempfile.NamedTemporaryFile(dir=folder, suffix=_SUFFIX, delete=False) as file:
+        with tempfile.NamedTemporaryFile(dir=place, suffix=_SUFFIX, delete=False) as file:
             file.write(_digest(key, code) + code)
-        os.replace(file.name, folder / f"{key}{_SUFFIX}")
-        _prune(folder)
+        os.replace(file.name, place / f"{key}{_SUFFIX}")
+        _prune(place)
 
 
-def _prune(folder: Path) -> None:
+def _prune(place: Path) -> None:
     """Those that have gone unused for longest go first."""
-    entries = [(entry.stat(), entry.path) for entry in os.scandir(folder) if entry.name.endswith(_SUFFIX)]
+    entries = [(entry.stat(), entry.path) for entry in os.scandir(place) if entry.name.endswith(_SUFFIX)]
     total = 0
     for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
         total += status.st_size
