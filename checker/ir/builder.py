@@ -244,6 +244,8 @@ class Builder:
         if not join.arrivals:
             raise Unreachable
         self.not_none = frozenset.intersection(*(arrival.not_none for arrival in join.arrivals))
+        if len(join.arrivals) == 1 and join.arrivals[0].loops <= join.loops and not join.is_partial:
+            return dict(join.arrivals[0].bindings)
         merged: dict[str, Binding] = {}
         for name in dict.fromkeys(name for arrival in join.arrivals for name in arrival.bindings):
             options = [arrival.bindings.get(name, _UNSET) for arrival in join.arrivals]
@@ -254,7 +256,7 @@ class Builder:
         first = options[0]
         # What was computed inside a loop has to be carried out of it in a variable.
         from_loop = any(arrival.loops > join.loops for arrival in join.arrivals)
-        if all(same(first, option) for option in options[1:]):
+        if all(first is option or same(first, option) for option in options[1:]):
             needs_variable = from_loop or (join.is_partial and condition is None)
             if not needs_variable or not isinstance(first, Scalar | Group | Variant | Place | Method):
                 return first

@@ -2,8 +2,7 @@
 
 import ast
 import builtins
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -22,6 +21,21 @@ class Loop(NamedTuple):
     next_turn: Join
 
 
+class _At:
+    """A class, because it is entered for most nodes, and @contextmanager costs more."""
+
+    def __init__(self, builder: Builder, site: Site) -> None:
+        self._builder, self._site = builder, site
+
+    def __enter__(self) -> None:
+        self._outer, self._builder.site = self._builder.site, self._site
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._builder.site = self._outer
+        if isinstance(error, ModelError):
+            raise error._at(self._site) from None
+
+
 @dataclass
 class Frame:
     builder: Builder
@@ -32,17 +46,9 @@ class Frame:
     # Names that are None before a loop and assigned in it.
     untyped: frozenset[str] = frozenset()
 
-    @contextmanager
-    def at(self, node: ast.stmt | ast.expr | ast.pattern) -> Iterator[None]:
+    def at(self, node: ast.stmt | ast.expr | ast.pattern) -> _At:
         """Errors raised inside are reported against the node's line."""
-        outer, site = self.builder.site, Site(self.function.__code__.co_filename, node.lineno)
-        self.builder.site = site
-        try:
-            yield
-        except ModelError as error:
-            raise error._at(site) from None
-        finally:
-            self.builder.site = outer
+        return _At(self.builder, Site(self.function.__code__.co_filename, node.lineno))
 
     def checkpoint(self) -> Callable[[], None]:
         """Returns a function that takes back what is lowered from here on."""
@@ -64,9 +70,11 @@ class Frame:
             if isinstance(binding, Carried):
                 return places.read(self.builder, binding.place)
             return variants.narrowed(self.builder, usable(binding, f"`{name}`"))
-        if name in self.function.__code__.co_varnames + self.function.__code__.co_cellvars:
+        code = self.function.__code__
+        if name in code.co_varnames or name in code.co_cellvars:
             raise ModelError(f"`{name}` is not set before this line", "Give it a value first, outside any loop.")
-        for scope in (closure_of(self.function), self.function.__globals__, vars(builtins)):
+        closure = closure_of(self.function) if name in code.co_freevars else {}
+        for scope in (closure, self.function.__globals__, vars(builtins)):
             if name in scope:
                 return wrap(scope[name])
         raise NoSuchName(f"`{name}` is not defined", suggest(name, [*self.names, *self.function.__globals__]))

@@ -21,7 +21,7 @@ from checker.ir import (
     variants,
 )
 from checker.ir.builder import MAX_STATEMENTS, Builder
-from checker.ir.nodes import Const, Expr, Halt
+from checker.ir.nodes import Const, Expr, Halt, Type
 from checker.ir.values import (
     Group,
     Method,
@@ -50,6 +50,8 @@ from checker.language.unions import UnionShape
 
 _ARITHMETIC = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.FloorDiv: "div", ast.Mod: "mod"}
 _MAX_MAGNITUDE = 2**62
+_COLLECTIONS = (list, set, frozenset, dict)
+_MAY_HOLD_CHANGE = (*_COLLECTIONS, Change)
 _TRUTH = ("__bool__", "__len__")
 T = TypeVar("T")
 
@@ -66,7 +68,7 @@ def _holds_change(value: Value) -> bool:
     if isinstance(value, Group):
         return any(map(_holds_change, value.items))
     held = value.value if isinstance(value, Static) else None
-    if isinstance(held, list | set | frozenset | dict):
+    if isinstance(held, _COLLECTIONS):
         items = [*held, *held.values()] if isinstance(held, dict) else held
         return any(_holds_change(wrap(item)) for item in items)
     return isinstance(held, Change)
@@ -84,6 +86,10 @@ def _class_of(value: Value) -> Any:
 
 
 def truth(builder: Builder, value: Value) -> Expr:
+    if type(value) is Scalar and value.expr.type is bool:
+        return value.expr
+    if type(value) is Static and type(value.value) is bool:
+        return _constant(value.value)
     _refuse_no_result(value)
     if isinstance(value, Variant):
         variants.refuse_false_message(value)
@@ -104,7 +110,7 @@ def truth(builder: Builder, value: Value) -> Expr:
             falsy = _ask(lambda: [member for member in kind.members if not member], kind.members[:1], *_TRUTH)
             tests = [_equal_scalars(value, Static(member)) for member in falsy]
             return exprs.negate(exprs.any_of([builder.maybe_none(value), *tests]))
-        return value.expr if kind is bool else exprs.negate(exprs.binary("eq", value.expr, exprs.integer(0)))
+        return exprs.negate(exprs.binary("eq", value.expr, exprs.integer(0)))
     if isinstance(value, Place) and isinstance(value.shape, QueueShape):
         return truth(builder, places.load(builder, places.length(value)))
     if isinstance(value, Place) and isinstance(value.shape, SetShape):
@@ -158,7 +164,14 @@ def _equal_cases(builder: Builder, left: Value, right: Value) -> Expr:
     return equal(builder, left, right)
 
 
+def _is_plain_member(value: Value, kind: Type) -> bool:
+    held = value.value if type(value) is Static else None
+    return type(kind) is Domain and type(held) is kind.cls and not isinstance(held, _MAY_HOLD_CHANGE)
+
+
 def equal(builder: Builder, left: Value, right: Value) -> Expr:
+    if type(left) is Scalar and (type(right) is Scalar or _is_plain_member(right, left.expr.type)):
+        return _equal_scalars(left, right)  # the commonest case, to which nothing below applies
     left, right, with_none = _as_constant(left), _as_constant(right), is_none(left) or is_none(right)
     if isinstance(left, Group | Variant) or isinstance(right, Group | Variant):
         left, right = as_message(left), as_message(right)

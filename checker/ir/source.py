@@ -22,6 +22,7 @@ class _File(NamedTuple):
     tree: ast.Module
     definitions: dict[Key, ast.FunctionDef]
     codes: dict[Key, CodeType]
+    may_assign_in_expressions: bool
 
 
 def definition_of(function: Function) -> ast.FunctionDef:
@@ -29,11 +30,13 @@ def definition_of(function: Function) -> ast.FunctionDef:
     if derived := getattr(function, "_syntax", None):  # compiled from this tree, with the lines of what it came from
         assert isinstance(derived, ast.FunctionDef)
         return derived
-    return without_leading_assignments(_written(function))
+    file = _file_of(function)
+    written = _written(function, file)
+    return without_leading_assignments(written) if file.may_assign_in_expressions else written
 
 
-def _written(function: Function) -> ast.FunctionDef:
-    code, file = function.__code__, _file_of(function)
+def _written(function: Function, file: _File) -> ast.FunctionDef:
+    code = function.__code__
     key = code.co_name, code.co_firstlineno
     if key not in file.definitions:
         raise ModelError(
@@ -55,7 +58,7 @@ def syntax_of(function: Function) -> list[ast.AST]:
     """As it was written. A lambda counts too: as every lambda on its line."""
     code = function.__code__
     if code.co_name != "<lambda>":
-        return [_written(function)]
+        return [_written(function, _file_of(function))]
     nodes = ast.walk(_file_of(function).tree)
     return [node for node in nodes if isinstance(node, ast.Lambda) and node.lineno == code.co_firstlineno]
 
@@ -78,7 +81,7 @@ def _read(source: str, may_be_stale: bool) -> _File:
         for node in _statements(tree)
         if isinstance(node, ast.FunctionDef)
     }
-    return _File(tree, definitions, {(code.co_name, code.co_firstlineno): code for code in codes})
+    return _File(tree, definitions, {(code.co_name, code.co_firstlineno): code for code in codes}, ":=" in source)
 
 
 def _statements(node: ast.AST) -> Iterator[ast.AST]:

@@ -41,7 +41,7 @@ _TYPES = (
 
 
 def is_domain(cls: object) -> bool:
-    return isinstance(cls, type) and issubclass(cls, Enum | Sort) and not issubclass(cls, Flag)
+    return isinstance(cls, type) and issubclass(cls, (Enum, Sort)) and not issubclass(cls, Flag)
 
 
 def is_tuple_field(cls: Any, name: str) -> bool:

@@ -1,7 +1,7 @@
 """Which changes are on and how large the world is, for the model code that is running."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, ExitStack
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -74,13 +74,19 @@ _active: ContextVar[Config | None] = ContextVar("config")
 _is_fixing = ContextVar("is_fixing", default=False)
 
 
-@contextmanager
-def setting(variable: ContextVar[Any], value: object) -> Iterator[None]:
-    token = variable.set(value)
-    try:
-        yield
-    finally:
-        variable.reset(token)
+class _Setting:
+    def __init__(self, variable: ContextVar[Any], value: object) -> None:
+        self._variable, self._value = variable, value
+
+    def __enter__(self) -> None:
+        self._token = self._variable.set(self._value)
+
+    def __exit__(self, *_: object) -> None:
+        self._variable.reset(self._token)
+
+
+def setting(variable: ContextVar[Any], value: object) -> AbstractContextManager[None]:
+    return _Setting(variable, value)
 
 
 def fixing_sizes() -> AbstractContextManager[None]:

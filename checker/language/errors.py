@@ -7,6 +7,7 @@ import sys
 import traceback
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,10 +48,15 @@ class Site(NamedTuple):
     @property
     def is_library(self) -> bool:
         """Whether it is in the checker, or in a library that the model only calls."""
-        path = Path(self.file)
-        if path.is_relative_to(_PACKAGE) or self.file.startswith("<") or "statemachine" in path.parts:
-            return True
-        return path.is_relative_to(_STANDARD_LIBRARY) and "site-packages" not in path.parts
+        return _is_library(self.file)
+
+
+@cache
+def _is_library(file: str) -> bool:
+    path = Path(file)
+    if path.is_relative_to(_PACKAGE) or file.startswith("<") or "statemachine" in path.parts:
+        return True
+    return path.is_relative_to(_STANDARD_LIBRARY) and "site-packages" not in path.parts
 
 
 class ModelError(CheckError):

@@ -19,11 +19,13 @@ _NAMED_TUPLE_METHODS = ("__new__", "_make", "_replace")
 
 def own_method(cls: type, name: str) -> Any:
     """What a user's class puts in the place of a method whose meaning is known, or None."""
+    if not cls.__flags__ & _HEAP_TYPE:
+        return None
     for base in cls.__mro__:
-        if name in vars(base):
+        if name in base.__dict__:
             if (
-                _is_generated(base, name)
-                or not base.__flags__ & _HEAP_TYPE
+                not base.__flags__ & _HEAP_TYPE
+                or _is_generated(base, name)
                 or base.__module__.partition(".")[0] in _KNOWN_PACKAGES
             ):
                 return None
