@@ -5,8 +5,9 @@ import os
 import signal
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import redirect_stderr, redirect_stdout
+from types import FunctionType
 from typing import NoReturn
 
 from checker.cli.arguments import parse
@@ -14,21 +15,31 @@ from checker.cli.streams import Guarded
 from checker.language.errors import CheckError
 
 _ERROR, _INCONCLUSIVE, _INTERRUPTED, _BROKEN_PIPE = 2, 3, 130, 141
+_STACK_SLOTS = 1 << 16
 
 
 def script() -> NoReturn:
     # Lowering makes many objects and few cycles, and solver threads need the GIL often and briefly.
-    gc.set_threshold(100_000, 20, 20)
+    gc.set_threshold(1_000_000, 20, 20)
     sys.setswitchinterval(0.0005)
     # No linear algebra is done, and numpy would start a thread with its own buffers for each core.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     status = _INTERRUPTED
     try:
-        status = main()
+        status = _on_one_stack(main)
     finally:
         # Taking LLVM and z3 apart in good order would add a quarter of a second.
         os._exit(_ERROR if isinstance(sys.exception(), Exception) else status)
+
+
+def _on_one_stack(work: Callable[[], int]) -> int:
+    """CPython maps and unmaps 16 KiB each time that calls cross the end of a piece of its stack, as lowering does.
+
+    For a frame this large it takes a piece of twice the size, and the other half holds all that is called from it.
+    """
+    call = FunctionType((lambda work: work()).__code__.replace(co_stacksize=_STACK_SLOTS), {})
+    return int(call(work))
 
 
 def main(words: Sequence[str] | None = None) -> int:
