@@ -11,7 +11,7 @@ from model.kubernetes.reported_pod import REPORTED, Report, Reported
 from model.shim import scheduler_cache
 from model.shim.scheduler_cache import Cache, Entry, PodObject
 from specs import cache_reference as reference
-from specs import cache_signatures, pictures, sizes
+from specs import cache_signatures, cache_view, sizes
 from specs.findings import FINDINGS
 
 
@@ -62,7 +62,7 @@ def all_nodes_known(world: World) -> None:
 
 @spec.picture
 def picture(world: World) -> dict[str, list[Box]]:
-    return {"The cache": pictures.cache_boxes(world.cache, {pod: truth.home for pod, truth in world.pods.items()})}
+    return {"The cache": cache_view.cache_boxes(world.cache, {pod: truth.home for pod, truth in world.pods.items()})}
 
 
 def report(truth: Truth, event: Report, home: Node | None) -> None:

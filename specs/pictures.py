@@ -5,26 +5,8 @@ from model.core import queued
 from model.core.ledger import CoreNode
 from model.kubernetes import Node
 from model.shim import application, binder, callback, dispatcher, informers
-from model.shim.scheduler_cache import Cache, Entry
 from model.world import World
-
-
-def _standing(entry: Entry, home: Node | None) -> str:
-    if entry.orphan:
-        return "orphaned"
-    if entry.assumed:
-        return "assumed"
-    if entry.node_name is None:
-        return "pending" if home is None else "bound, but has no node"
-    return "bound" if entry.node_name == home else "assigned, never bound"
-
-
-def cache_boxes(cache: Cache, homes: dict[object, Node | None]) -> list[Box]:
-    def pods_naming(node: Node | None) -> dict[object, str]:
-        cached = ((pod, entry) for pod, entry in cache.pods.items() if entry.cached)
-        return {pod: _standing(entry, homes[pod]) for pod, entry in cached if entry.node_name == node}
-
-    return [*(Box(node, pods_naming(node), node in cache.nodes) for node in Node), Box("no node", pods_naming(None))]
+from specs.cache_view import cache_boxes
 
 
 def scheduler(world: World) -> dict[str, list[Box]]:

@@ -11,7 +11,7 @@ from checker.language.records import Record
 from checker.language.system import Step, System
 from checker.loading import selection
 from checker.loading.selection import Skipped
-from checker.presentation import documents, junit, matrix_text, replay_text, run_text, specs_text, text
+from checker.presentation import documents, matrix_text, replay_text, run_text, specs_text, text
 from checker.results.verdicts import Run, Status, Verdict, report_status, status_of
 from checker.runs.checking import check_all, run_each
 from checker.runs.exploring import Options
@@ -35,7 +35,9 @@ def _verify(arguments: Namespace, verify: Callable[[Sequence[System], Options], 
     if arguments.format == "json":
         output.show_json(documents.runs_json(runs, skipped))
     elif arguments.format == "junit":
-        print(junit.junit_xml(runs, skipped))
+        from checker.presentation.junit import junit_xml  # other formats need not wait for the XML library
+
+        print(junit_xml(runs, skipped))
     else:
         output.show(run_text.runs_text(runs, skipped, arguments.verbose))
     return status_of(runs)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import secrets
 import shutil
 import stat
 import sys
@@ -95,7 +94,7 @@ def require_ours(paths: Iterable[Path], mark: str, within: int) -> None:
 
 def write_files(files: Mapping[Path, str]) -> None:
     """Each file is written beside its place and moved there only when all are whole."""
-    drafts = {path: path.with_name(f".shimcheck-{secrets.token_hex(8)}.tmp") for path in files}
+    drafts = {path: path.with_name(f".shimcheck-{os.urandom(8).hex()}.tmp") for path in files}
     try:
         for path, text in files.items():
             drafts[path].write_text(text, encoding="utf-8", errors="replace", newline="\n")

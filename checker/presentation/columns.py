@@ -4,7 +4,7 @@ import itertools
 import textwrap
 from collections.abc import Iterator
 
-from checker.goroutines.rules import Remark
+from checker.goroutines.remarks import Remark
 from checker.language.system import Step
 from checker.results.verdicts import Trace
 

@@ -9,10 +9,10 @@ from checker.goroutines.rules.lifetimes import LifetimeStep
 from checker.goroutines.rules.locks import LockStep
 from checker.goroutines.rules.plain import PlainStep
 from checker.goroutines.rules.step import Step
-from checker.goroutines.rules.terms import Remark, Rule, Terms, both, either
+from checker.goroutines.rules.terms import Rule, Terms, both, either
 from checker.goroutines.rules.waits import WaitStep
 
-__all__ = ["Remark", "Rule", "Rules", "both", "either"]
+__all__ = ["Rule", "Rules", "both", "either"]
 
 _FAMILIES: tuple[type[Step], ...] = PlainStep, LockStep, ChannelStep, WaitStep, LifetimeStep
 _STEPS = {verb: family for family in _FAMILIES for verb in family.verbs}

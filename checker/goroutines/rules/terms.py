@@ -8,20 +8,7 @@ from checker.goroutines.automaton import Node
 from checker.goroutines.ordering import Ordering
 from checker.goroutines.primitives import Shared, shown
 from checker.goroutines.program import Goroutine, Position, Program
-
-
-class Remark(str):
-    """A step's note that also knows its column in a trace."""
-
-    goroutine: str
-    function: str
-    text: str
-
-    @staticmethod
-    def of(goroutine: Goroutine, node: Node, text: str) -> "Remark":
-        remark = Remark(f"{goroutine.name} in {node.function}: {text}")
-        remark.goroutine, remark.function, remark.text = goroutine.name, node.function, text
-        return remark
+from checker.goroutines.remarks import Remark
 
 
 class Rule(NamedTuple):
@@ -86,7 +73,7 @@ class Terms:
 
     def note(self, goroutine: Goroutine, node: Node, text: str) -> str:
         if (key := (goroutine, node.function, text)) not in self._notes:
-            self._notes[key] = f"note({self.constant(Remark.of(goroutine, node, text))})"
+            self._notes[key] = f"note({self.constant(Remark.of(goroutine.name, node.function, text))})"
         return self._notes[key]
 
 
