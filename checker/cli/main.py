@@ -20,7 +20,7 @@ _STACK_SLOTS = 1 << 16
 
 def script() -> NoReturn:
     # Lowering makes many objects and few cycles, and solver threads need the GIL often and briefly.
-    gc.set_threshold(1_000_000, 20, 20)
+    gc.set_threshold(500_000, 20, 20)
     sys.setswitchinterval(0.0005)
     # No linear algebra is done, and numpy would start a thread with its own buffers for each core.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"

@@ -2,9 +2,9 @@
 
 import inspect
 from collections.abc import Iterator
-from enum import Enum
+from enum import Enum, EnumType
 from functools import cached_property
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from checker.ir import calls, exprs, operators, places, purity, variants
@@ -99,6 +99,11 @@ def _of_member(builder: Builder, owner: Scalar, domain: Domain, name: str) -> Va
 
 def _of_constant(builder: Builder, owner: Static, name: str) -> Value:
     held = owner.value
+    # The commonest cases, in which Python runs none of the user's code.
+    if type(held) is ModuleType and type(vars(held).get(name)) in (FunctionType, type, EnumType):
+        return Static(getattr(held, name))
+    if type(held) is EnumType and name in held.__members__ and not hasattr(held, "__get__"):
+        return wrap(getattr(held, name))
     found = _in_class(type(held), name)
     if _is_property(found) and own_method(type(held), "__getattribute__") is None:
         return _of_class(builder, owner, type(held), name)

@@ -169,9 +169,18 @@ def _is_plain_member(value: Value, kind: Type) -> bool:
     return type(kind) is Domain and type(held) is kind.cls and not isinstance(held, _MAY_HOLD_CHANGE)
 
 
+def _is_plain_enum(held: object) -> bool:
+    """Whether it is a member that equals only itself."""
+    cls = type(held)
+    equality: object = cls.__eq__
+    return type(cls) is EnumType and equality is object.__eq__ and not isinstance(held, _MAY_HOLD_CHANGE)
+
+
 def equal(builder: Builder, left: Value, right: Value) -> Expr:
     if type(left) is Scalar and (type(right) is Scalar or _is_plain_member(right, left.expr.type)):
         return _equal_scalars(left, right)  # the commonest case, to which nothing below applies
+    if type(left) is type(right) is Static and _is_plain_enum(left.value) and _is_plain_enum(right.value):
+        return _constant(left.value is right.value)
     left, right, with_none = _as_constant(left), _as_constant(right), is_none(left) or is_none(right)
     if isinstance(left, Group | Variant) or isinstance(right, Group | Variant):
         left, right = as_message(left), as_message(right)

@@ -114,7 +114,7 @@ def wrap(constant: Any) -> Value:
 def as_message(value: Value) -> Value:
     """A constant of a frozen dataclass is taken apart only where it is used as a message."""
     held = value.value if isinstance(value, Static) else None
-    if not is_frozen_dataclass(type(held)) or is_domain(type(held)):
+    if held is None or is_domain(type(held)) or not is_frozen_dataclass(type(held)):
         return value
     refuse_unless_plain(type(held))
     return Group(type(held), tuple(wrap(getattr(held, name)) for name in field_names(type(held))))

@@ -79,7 +79,8 @@ def reachable(module: str) -> Iterator[None]:
 
 
 def _named(packages: Any) -> dict[str, ModuleType]:
-    return {name: module for name, module in list(sys.modules.items()) if name.partition(".")[0] in packages}
+    modules = list(sys.modules.items()) if packages else []
+    return {name: module for name, module in modules if name.partition(".")[0] in packages}
 
 
 def _is_our_module(module: ModuleType) -> bool:
