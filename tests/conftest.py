@@ -10,7 +10,7 @@ import pytest
 from checker.cli.main import main
 from checker.runs import opinions
 
-# As the command sets it: lowering makes many objects and few cycles.
+# Raised, as in the command: lowering makes many objects and few cycles.
 gc.set_threshold(100_000, 20, 20)
 
 
