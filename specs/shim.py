@@ -11,7 +11,7 @@ from model.kubernetes import POD, Pod
 from model.released.queued import first_layout
 from model.shim import application, binder, callback, dispatcher, informers
 from model.shim.task_state import TASK
-from specs import pictures, scheduling, shim_lemmas, shim_signatures, sizes
+from specs import pictures, scheduling, shim_bind_lemmas, shim_lemmas, shim_signatures, sizes
 
 PAST_FIXES = [changes.YUNIKORN_2910, changes.YUNIKORN_2629, *scheduling.PAST_FIXES]
 
@@ -64,3 +64,4 @@ def no_deadlock(world: QueuedWorld, pod: Pod) -> bool:
 
 shim_signatures.declare(spec)
 shim_lemmas.declare(spec)
+shim_bind_lemmas.declare(spec)

@@ -11,6 +11,7 @@ from checker.engines.proof.certificate import certificate
 from checker.engines.proof.defeat import Defeat
 from checker.engines.proof.induction import Proof
 from checker.engines.proof.theory import Theory
+from checker.engines.proof.unaided import prove_unaided
 from checker.engines.proof.unbounded import obstacle
 from checker.engines.proof.within_bounds import WithinBounds
 from checker.ir.lower import lower
@@ -42,6 +43,8 @@ def prove(system: System, options: Options, within_bounds: bool = False) -> Run:
             bounded = WithinBounds(lower(extended, keeps_loops=True), system.config.sizes)
         except ModelError:
             reason = "any_order() is used in a way that only works for a given number of members"
+        if bounded and obstacle(bounded.model):
+            bounded = bounded.forgetting(bounded.suspects)
     reason = reason or obstacle(bounded.model if bounded else model)
     search_on(None if reason else SAMPLE_STATES)
     proof = stopped = None
@@ -50,7 +53,7 @@ def prove(system: System, options: Options, within_bounds: bool = False) -> Run:
         candidates = [checked for checked in provable if search.first(checked) is None]
         try:
             if bounded:
-                proof = _within(bounded, system, candidates, options)
+                bounded, proof = _within(bounded, system, candidates, options)
             else:
                 theory = Theory(model, system.config.sizes)
                 sample = unpacked_states(search, SAMPLE_STATES)
@@ -92,17 +95,22 @@ def prove(system: System, options: Options, within_bounds: bool = False) -> Run:
     return run
 
 
-def _within(bounded: WithinBounds, system: System, candidates: list[Property], options: Options) -> Proof:
+def _within(
+    bounded: WithinBounds, system: System, candidates: list[Property], options: Options
+) -> tuple[WithinBounds, Proof]:
+    """Forgets a queue only after failing to show that the loops leave it alone."""
     stated = {check.property for check in bounded.model.checks}
     theory = Theory(bounded.model, system.config.sizes, bounded.sizes)
     tried = [checked for checked in candidates if checked in stated]
-    proof = induction.prove_unaided(theory, tried, options.deadline, options.limits().memory)
+    proof = prove_unaided(theory, tried, options.deadline, options.limits().memory)
+    if proof.erring in bounded.suspects:
+        return _within(bounded.forgetting([proof.erring]), system, candidates, options)
     for checked in candidates:
         if checked.kind is Kind.AT_REST:
             proof.failed[checked] = "--within-bounds proves nothing about rest", None
         elif checked not in stated:
-            proof.failed[checked] = "it reads a queue that a loop over a sort changes", None
-    return proof
+            proof.failed[checked] = "it reads a queue that a loop over a sort may change", None
+    return bounded, proof
 
 
 def _searched(system: System, extended: System, model: Model, options: Options) -> Run:

@@ -63,7 +63,7 @@ def _hint_declarations(theory: Theory) -> Iterator[str]:
 
 def _section(proof: Proof, obligation: Obligation) -> Iterator[str]:
     theory, goals = proof.theory, proof.goals(obligation)
-    ground = Ground(theory, obligation, proof.witnesses, proof.is_quantified)
+    ground = Ground(theory, obligation, proof.witnesses, proof.is_quantified, obligation in proof.lean)
     yield from ("", comment(f"---- {obligation.summary} ----"), "(push 1)", *theory.setup(obligation, ground))
     if theory.writer.gives_hints:
         hints = [theory.writer.hint(term) for kind in _types(theory) for term in ground.worth_trying(kind)]

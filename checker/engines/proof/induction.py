@@ -22,7 +22,8 @@ from checker.language.definition import Action, Property
 # By the number of members of each sort that a lemma may speak of.
 MAX_COUNTEREXAMPLES = {1: 1_500, 2: 100}
 MAX_ATOMS = 600
-_UNDECIDED = "z3 could not decide a step of the induction", None
+MAY_HALT = "a step may raise an error or exceed a bound"
+UNDECIDED = "z3 could not decide a step of the induction", None
 
 
 @dataclass
@@ -38,6 +39,10 @@ class Proof:
     witnesses: list[Term] = field(default_factory=list)
     # The obligations whose assumptions were shown to be satisfiable. The others hold vacuously.
     possible: list[Obligation] = field(default_factory=list)
+    # The obligations that were shown with a lean `Ground`.
+    lean: set[Obligation] = field(default_factory=set)
+    # The action at which `prove_unaided` gave up, because it may raise an error.
+    erring: Action | None = None
 
     def goals(self, obligation: Obligation) -> list[Formula]:
         claims = [claim for claim in obligation.claims if claim.property is None or claim.property in self.proven]
@@ -68,35 +73,6 @@ def prove(
         if not (proofs[-1].failed and is_defeated and theory.model.sorts):
             break
     return max(proofs, key=lambda proof: len(proof.proven))
-
-
-def prove_unaided(
-    theory: Theory, properties: Collection[Property], deadline: float | None, memory: int | None
-) -> Proof:
-    """With no lemmas but those among the properties."""
-    watch = Watch(memory, deadline)
-    invariants = theory.typing + [known for known in theory.invariants if known.property in properties]
-    proof = Proof(theory, False, list(properties), invariants=invariants)
-    goals = [goal for known in theory.obligations for goal in proof.goals(known)]
-    proof.witnesses = list(map(witness, dict.fromkeys(variable for goal in goals for variable in goal.variables)))
-
-    def settle(session: Session) -> bool:
-        known = len(proof.proven)
-        while proof.proven and (failing := session.failing(proof.invariants, proof.goals(session.obligation))):
-            broken = [goal.property for goal in failing if goal.property]
-            reason = "the induction fails" if broken else "a field may leave its type"
-            proof.abandon(broken or proof.proven, (reason, session.defeat()))
-        return len(proof.proven) < known
-
-    try:
-        nothing = Template([], [], [])
-        sessions = [Session(theory, known, nothing, proof.witnesses, watch, False) for known in theory.obligations]
-        while sum(map(settle, sessions)):
-            pass
-        proof.possible = [known.obligation for known in sessions if known.can_happen(proof.invariants)]
-    except (Undecided, Stopped):
-        proof.abandon(proof.proven, _UNDECIDED)
-    return proof
 
 
 class _GiveUp(Exception):
@@ -143,7 +119,7 @@ class _Induction:
                 known.obligation for known in sessions if known.can_happen(proof.invariants + proof.lemmas)
             ]
         except (Undecided, Stopped):
-            proof.abandon(proof.proven, _UNDECIDED)
+            proof.abandon(proof.proven, UNDECIDED)
         except _GiveUp as failure:
             proof.abandon(proof.proven, failure.why)
         return proof
@@ -167,7 +143,7 @@ class _Induction:
                 self._views.add(view)
                 proof.lemmas = [lemma for lemma in proof.lemmas if not matches(self._cubes[lemma][0], view)]
             if any(goal.property is None and goal not in self._cubes for goal in failing):
-                raise _GiveUp("a step may raise an error or exceed a bound", session.defeat())
+                raise _GiveUp(MAY_HALT, session.defeat())
             if broken := [goal.property for goal in failing if goal.property]:
                 proof.abandon(broken, ("the induction fails", session.defeat()))
         return self._counterexamples > before

@@ -39,9 +39,10 @@ class Session:
         witnesses: Sequence[Term],
         watch: Watch,
         is_quantified: bool,
+        is_lean: bool = False,
     ) -> None:
         self.obligation, self._theory, self._template = obligation, theory, template
-        self._ground = Ground(theory, obligation, witnesses, is_quantified)
+        self._ground = Ground(theory, obligation, witnesses, is_quantified, is_lean)
         self._solver = Solver("ALL", watch)
         self._switches: dict[tuple[Formula, bool], str] = {}
         self._questions = itertools.count()

@@ -22,6 +22,7 @@ from checker.ir.nodes import Check, Halt, Model, Parameter, Routine, Storage, Ty
 from checker.language.definition import Action, Kind, Property
 from checker.language.shapes import ChoiceShape, Domain, IntShape, ScalarShape
 
+COMPLETES = "step.completes"
 _MAX_INSTANCES = 200
 _MAX_ENUMERATED = 16
 _MAX_EXAMPLES = 8
@@ -245,7 +246,10 @@ class Theory:
 class Ground:
     """The terms for which an obligation assumes a formula: witnesses, arguments, and what their fields name."""
 
-    def __init__(self, theory: Theory, obligation: Obligation, witnesses: Sequence[Term], is_quantified: bool) -> None:
+    def __init__(
+        self, theory: Theory, obligation: Obligation, witnesses: Sequence[Term], is_quantified: bool, is_lean: bool
+    ) -> None:
+        """A lean one has, of what the fields name, only what the action uses as an index."""
         self._writer, self._is_quantified = theory.writer, is_quantified
         self.examples = _examples(theory, obligation, witnesses)
         dims = (dim for var in theory.model.variables for dim in var.dims if isinstance(dim, int))
@@ -257,6 +261,10 @@ class Ground:
             if isinstance(var.type, Domain) and var.type.is_sort
             for index in cells(var, self.near)
         ]
+        if is_lean:
+            symbols = (term for term in terms.bottom_up(theory.roots(obligation)) if term.op == "symbol")
+            used = set(terms.bottom_up(part for symbol in symbols for part in symbol.args))
+            self._named = [term for term in self._named if term in used]
 
     def tuples(self, variables: Sequence[Term]) -> list[tuple[Term, ...]]:
         options = [_options(variable.type, self.near + self._named, self._slots) for variable in variables]
@@ -322,7 +330,7 @@ def cells(var: Var, members: Sequence[Term]) -> Iterator[Index]:
 
 
 def _completes(halts: Term) -> Formula:
-    return Formula("step.completes", "The step raises no error and exceeds no bound.", [], None, terms.negate(halts))
+    return Formula(COMPLETES, "The step raises no error and exceeds no bound.", [], None, terms.negate(halts))
 
 
 def _valid(parameters: Sequence[Parameter], arguments: Mapping[str, Term]) -> Term:

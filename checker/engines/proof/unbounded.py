@@ -88,8 +88,9 @@ class UnboundedExecution(Execution):
                 write._replace(every=(*write.every, member), value=write.value if is_owned else write.stored)
                 for write in writes[first:]
             ]
-        for why, condition in halts.items():
-            self._halt(why, exists(member, condition))
+        # An error goes first. It may stand for a change that would have kept another turn from disabling the step.
+        for why in (Halt.ERROR, Halt.BOUND, Halt.DISABLED):
+            self._halt(why, exists(member, halts[why]))
         for label, condition in exits.items():
             left = exists(member, condition)
             self._exit(label, left)

@@ -3,10 +3,13 @@
 It has every step that the model completes, and maybe more. So what is always true of it, in a state or of a step, is
 true of the model. What is true of it at rest need not be.
   - A step that would raise an error or exceed a bound is not taken.
-  - A queue that a loop over a sort changes is *forgotten*: nothing is written to it, and each read gives any value.
+  - Where a loop over a sort changes a queue that its turns share, there is an error instead, the only kind that is
+    left. The proof must show that no step raises it. Up to the first such change a step runs as in the model, so then
+    no step of the model makes one.
+  - If that cannot be shown, the queue is *forgotten*: nothing is written to it, and each read gives any value.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from checker.ir.lower import asymmetry_of
@@ -29,21 +32,33 @@ from checker.ir.nodes import (
     Var,
     walk,
 )
-from checker.language.definition import Kind
+from checker.language.definition import Action, Kind
 from checker.language.shapes import Domain
 
 ANY = "any."
 
 
 class WithinBounds:
-    def __init__(self, model: Model, sizes: Mapping[str, int]) -> None:
-        """In `model`, a loop over any_order() of a sort is a plain loop. `obstacle` refuses it if its order matters."""
-        changes = [change for routine in model.actions.values() for change in _changes_in_loops(routine.body)]
+    def __init__(self, model: Model, sizes: Mapping[str, int], changers: Collection[Action] = ()) -> None:
+        """In `model`, a loop over any_order() of a sort is a plain loop. `obstacle` refuses it if its order matters.
+
+        The queues that the loops of the `changers` change are forgotten.
+        """
+        self._given, self._changers = (model, sizes), changers
         # The initial state has no values to leave open.
-        changes = [change for change in changes if not _reads(model.initial, _variables(change))]
-        self._forgotten = {var for change in changes for var in _variables(change)}
+        changes = {
+            action: [change for change in _changes_in_loops(known.body) if not _reads(model.initial, _variables(change))]
+            for action, known in model.actions.items()
+        }
+        self._made = [change for action in changers for change in changes[action]]
+        self._forgotten = {var for change in self._made for var in _variables(change)}
+        self._denied = {
+            change: action
+            for action in changes
+            for change in changes[action]
+            if change.queue.length not in self._forgotten
+        }
         self._stand_ins: list[Var] = []
-        self._queues = sorted({change.queue.length.name.rpartition(".")[0] for change in changes})
         counted = {domain.size_name for domain in model.domains}
         self.sizes = {name: value for name, value in sizes.items() if name in model.fixed_sizes - counted}
         beyond = {
@@ -59,7 +74,17 @@ class WithinBounds:
             checks=[check for check in model.checks if check.property not in beyond],
             fixed_sizes=model.fixed_sizes - self.sizes.keys(),
         )
-        self.model.asymmetric = asymmetry_of(self.model)
+        # An error that is never raised cannot depend on the order.
+        silent = {action: replace(known, body=_without_errors(known.body)) for action, known in actions.items()}
+        self.model.asymmetric = asymmetry_of(replace(self.model, actions=silent))
+
+    @property
+    def suspects(self) -> set[Action]:
+        """The actions of which the proof must show that their loops change no queue."""
+        return set(self._denied.values())
+
+    def forgetting(self, changers: Collection[Action]) -> "WithinBounds":
+        return WithinBounds(*self._given, {*self._changers, *changers})
 
     @property
     def text(self) -> str:
@@ -69,8 +94,12 @@ class WithinBounds:
     @property
     def caveats(self) -> list[str]:
         """For the head of a certificate."""
-        forgotten = [f"Forgotten: {name}. Each read of it is a function now.{ANY}*" for name in self._queues]
-        return [f"Only {self.text}. Such a step counts as not enabled.", *forgotten]
+        forgotten = [f"Forgotten: {name}. Each read of it is a function now.{ANY}*" for name in _names(self._made)]
+        kept = [
+            f"Kept: {name}. Where step.completes holds, no turn of a loop over a sort changes it"
+            for name in _names(self._denied)
+        ]
+        return [f"Only {self.text}. Such a step counts as not enabled.", *forgotten, *kept]
 
     def _block(self, block: Block, members: tuple[Temp, ...] = ()) -> Block:
         return [kept for statement in block if (kept := self._statement(statement, members)) is not None]
@@ -84,6 +113,8 @@ class WithinBounds:
                 return None
             case QueueChange() if statement.queue.length in self._forgotten:
                 return None
+            case QueueChange() if statement in self._denied:
+                return Stop(Halt.ERROR)
             case Let(temp, Load(var)) if var in self._forgotten:
                 return Let(temp, Load(self._stand_in(var, members), members))
             case If(condition, then, otherwise):
@@ -108,6 +139,22 @@ def _changes_in_loops(block: Block) -> Iterator[QueueChange]:
                 if isinstance(part, QueueChange) and part.queue.length.storage is Storage.STATE:
                     if loop.temp not in part.queue.at:
                         yield part
+
+
+def _without_errors(block: Block) -> Block:
+    kept: Block = []
+    for part in block:
+        if isinstance(part, If):
+            kept.append(If(part.condition, _without_errors(part.then), _without_errors(part.otherwise)))
+        elif isinstance(part, For | Scope):
+            kept.append(part._replace(body=_without_errors(part.body)))
+        elif not (isinstance(part, Stop) and part.why is Halt.ERROR):
+            kept.append(part)
+    return kept
+
+
+def _names(changes: Iterable[QueueChange]) -> list[str]:
+    return sorted({change.queue.length.name.rpartition(".")[0] for change in changes})
 
 
 def _variables(change: QueueChange) -> set[Var]:
