@@ -14,6 +14,7 @@ from checker.engines.proof.theory import Theory
 from checker.engines.proof.unaided import prove_unaided
 from checker.engines.proof.unbounded import obstacle
 from checker.engines.proof.within_bounds import WithinBounds
+from checker.engines.smt.watch import Watch
 from checker.ir.lower import lower
 from checker.ir.nodes import Model
 from checker.language.definition import NEVER_RESTS, Kind, Property
@@ -43,9 +44,9 @@ def prove(system: System, options: Options, within_bounds: bool = False) -> Run:
             bounded = WithinBounds(lower(extended, keeps_loops=True), system.config.sizes)
         except ModelError:
             reason = "any_order() is used in a way that only works for a given number of members"
-        if bounded and obstacle(bounded.model):
+        if bounded and bounded.obstacle:
             bounded = bounded.forgetting(bounded.suspects)
-    reason = reason or obstacle(bounded.model if bounded else model)
+    reason = reason or (bounded.obstacle if bounded else obstacle(model))
     search_on(None if reason else SAMPLE_STATES)
     proof = stopped = None
     if not reason and search.cut in (None, Cut.SAMPLE) and search.error is None:
@@ -100,11 +101,12 @@ def _within(
 ) -> tuple[WithinBounds, Proof]:
     """Forgets a queue only after failing to show that the loops leave it alone."""
     stated = {check.property for check in bounded.model.checks}
-    theory = Theory(bounded.model, system.config.sizes, bounded.sizes)
     tried = [checked for checked in candidates if checked in stated]
-    proof = prove_unaided(theory, tried, options.deadline, options.limits().memory)
-    if proof.erring in bounded.suspects:
-        return _within(bounded.forgetting([proof.erring]), system, candidates, options)
+    proof = prove_unaided(bounded, system.config.sizes, tried, Watch(options.limits().memory, options.deadline))
+    is_undecided = induction.UNDECIDED in proof.failed.values()
+    changers = [action for action in bounded.suspects if is_undecided or action is proof.erring]
+    if changers and not (forgetful := bounded.forgetting(changers)).obstacle:
+        return _within(forgetful, system, candidates, options)
     for checked in candidates:
         if checked.kind is Kind.AT_REST:
             proof.failed[checked] = "--within-bounds proves nothing about rest", None

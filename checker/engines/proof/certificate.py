@@ -39,7 +39,7 @@ def certificate(proof: Proof, subject: str, caveats: Sequence[str] = ()) -> str:
         ";",
         _READING,
         "",
-        "(set-logic ALL)",
+        f"(set-logic {theory.logic})",
     ]
     hints = list(_hint_declarations(theory)) if theory.writer.gives_hints else []
     return "\n".join([*head, *theory.declarations(proof.witnesses), *hints, *body, ""])

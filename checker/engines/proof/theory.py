@@ -13,7 +13,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from checker.engines.proof.smtlib import Definition, Writer, application, free_variables
+from checker.engines.proof.picks import Picks
+from checker.engines.proof.smtlib import Definition, Writer, application, connect, free_variables
 from checker.engines.proof.unbounded import UnboundedExecution, is_member, size_term
 from checker.engines.smt import terms
 from checker.engines.smt.execution import Execution, Index, Reader, start_value
@@ -89,8 +90,11 @@ class Obligation:
 
 
 class Theory:
-    def __init__(self, model: Model, sizes: Iterable[str], kept: Mapping[str, int] | None = None) -> None:
-        """The sizes in `kept` are not left open."""
+    def __init__(
+        self, model: Model, sizes: Iterable[str], kept: Mapping[str, int] | None = None, picks: Picks | None = None
+    ) -> None:
+        """The sizes in `kept` are not left open. `picks` is filled with what stands for each quantifier."""
+        self.picks = picks
         self.model, self.writer, self._kept = model, Writer(), kept or {}
         self.keeps_bounds = kept is not None
         self._numbers = itertools.count(1)
@@ -102,6 +106,11 @@ class Theory:
         self.obligations = [self._initially(), *map(self._step, model.actions)]
         if self._checks(Kind.AT_REST):
             self.obligations.append(self._at_rest())
+        # Read once and now, since a read may add picks, and all of them are declared first.
+        self._next = {known: self._next_state(known.run) for known in self.obligations if known.run}
+
+    def _next_state(self, run: Execution) -> dict[Var, Term]:
+        return {var: run.read(var, tuple(index_variables(var))) for var in self.model.variables + self.model.transients}
 
     def _checks(self, kind: Kind) -> list[Check]:
         return [check for check in self.model.checks if check.property.kind is kind]
@@ -109,7 +118,7 @@ class Theory:
     def _run(
         self, routine: Routine, arguments: Mapping[str, Term], state: Reader, before: Reader | None = None
     ) -> Execution:
-        return UnboundedExecution(self._numbers, state, before).run(routine, arguments)
+        return UnboundedExecution(self._numbers, self.picks, state, before).run(routine, arguments)
 
     def _holds(self, check: Check, given: Mapping[str, Term], state: Reader) -> tuple[list[Term], Term]:
         free = [known for known in check.routine.parameters if known.name not in given]
@@ -187,9 +196,23 @@ class Theory:
         """The terms that an obligation is made of, without the invariants that it assumes."""
         formulas = [*obligation.premises, *obligation.claims, *(self.invariants if obligation.run else ())]
         roots = [known.after for known in formulas]
-        if run := obligation.run:
-            roots += [run.read(var, tuple(index_variables(var))) for var in self.model.variables]
+        if obligation.run:
+            roots += [self._next[obligation][var] for var in self.model.variables]
         return roots
+
+    def picks_in(self, obligation: Obligation) -> list[Term]:
+        if not self.picks:
+            return []
+        assumed = (known.before for known in self.invariants if known.before and obligation.assumes_invariants)
+        return self.picks.used_in([*self.roots(obligation), *self._next.get(obligation, {}).values(), *assumed])
+
+    @property
+    def logic(self) -> str:
+        """cvc5 is many times faster if it is told that there are no quantifiers."""
+        roots = [root for obligation in self.obligations for root in self.roots(obligation)]
+        roots += [value for state in self._next.values() for value in state.values()]
+        is_linear = not any(term.op in ("mul", "div", "mod") for term in terms.bottom_up(roots))
+        return "QF_UFDTLIA" if self.picks and is_linear else "ALL"
 
     @property
     def quantifier_depth(self) -> int:
@@ -213,16 +236,17 @@ class Theory:
                 lines += ["; But not this one.", f"(assert (= {self._kept[name]} {writer.text(size_term(name))}))"]
         lines.append("; Arbitrary values. What is shown of them is shown of all.")
         lines += map(writer.declaration, witnesses)
+        if self.picks and self.picks.known:
+            lines.append("; Each is a member that meets a condition, if any does. pick.*.is says which condition.")
+            lines += [writer.declaration(pick.term) for pick in self.picks.known.values()]
         return ["; Each sort has any number of members, and a value for None.", *writer.domain_declarations(), *lines]
 
     def setup(self, obligation: Obligation, ground: "Ground") -> list[str]:
         """The arguments, the next state and the premises."""
-        writer, run = self.writer, obligation.run
+        writer = self.writer
         definitions = [Definition(known.name, known.variables, known.after) for known in obligation.premises]
-        if run is not None:
-            for var in (*self.model.variables, *self.model.transients):
-                index = index_variables(var)
-                definitions.append(Definition(f"next.{var.name}", index, run.read(var, tuple(index))))
+        for var, value in self._next.get(obligation, {}).items():
+            definitions.append(Definition(f"next.{var.name}", index_variables(var), value))
         lines = [*map(writer.declaration, obligation.arguments.values()), *writer.definitions(definitions, "part")]
         if ground.examples:
             lines.append("; Names for things that may exist, so that the invariants can be assumed of them.")
@@ -230,7 +254,16 @@ class Theory:
             name = f"{example.data}.is"
             lines += [writer.declaration(example), *writer.definitions([Definition(name, [], meaning)], name)]
             lines.append(f"(assert {writer.name(name)})")
+        for fact in self._facts_of_picks(obligation):
+            lines += writer.definitions([Definition(fact.name, fact.variables, fact.after)], fact.name)
+            lines.append(f"(assert {connect('and', ground.instances(fact))})")
         return lines + [f"(assert {text})" for known in obligation.premises for text in ground.instances(known)]
+
+    def _facts_of_picks(self, obligation: Obligation) -> Iterator[Formula]:
+        for name in dict.fromkeys(term.data for term in self.picks_in(obligation)):
+            assert self.picks
+            pick = self.picks.known[name]
+            yield Formula(f"{name}.is", "", [pick.variable, *pick.term.args], None, pick.fact)
 
     def define(self, formula: Formula) -> list[str]:
         assert formula.before is not None
@@ -255,6 +288,7 @@ class Ground:
         dims = (dim for var in theory.model.variables for dim in var.dims if isinstance(dim, int))
         self._slots = max([4, *dims]) if theory.keeps_bounds else 4
         self.near = [*witnesses, *obligation.arguments.values(), *self.examples]
+        self.near += _closed(theory.picks_in(obligation), witnesses)[:_MAX_EXAMPLES]
         self._named = [
             now(var, index)
             for var in theory.model.variables
@@ -303,6 +337,14 @@ def _examples(theory: Theory, obligation: Obligation, witnesses: Sequence[Term])
                 pending.append(terms.substitute(term.args[1], {term.args[0]: example}))
                 examples[example] = terms.any_of([terms.negate(term), pending[-1]])
     return examples
+
+
+def _closed(picks: Sequence[Term], witnesses: Sequence[Term]) -> list[Term]:
+    """Those that have no variables left once the witnesses are put in."""
+    variables = {term for term in terms.bottom_up(picks) if term.op == "variable"}
+    chosen = {variable: witness(variable) for variable in variables if witness(variable) in witnesses}
+    free = free_variables(closed := [terms.substitute(pick, chosen) for pick in picks])
+    return [pick for pick in dict.fromkeys(closed) if not free[pick]]
 
 
 def _options(kind: Type, known: Sequence[Term], integers: int) -> list[Term]:

@@ -4,16 +4,27 @@ from collections.abc import Collection
 from functools import cached_property
 
 from checker.engines.proof.induction import MAY_HALT, UNDECIDED, Proof
+from checker.engines.proof.picks import Picks
 from checker.engines.proof.session import Session, Template, Undecided
 from checker.engines.proof.theory import COMPLETES, Formula, Obligation, Theory, witness
+from checker.engines.proof.within_bounds import WithinBounds
 from checker.engines.smt.watch import Stopped, Watch
 from checker.language.definition import Property
 
 
 def prove_unaided(
-    theory: Theory, properties: Collection[Property], deadline: float | None, memory: int | None
+    bounded: WithinBounds, sizes: Collection[str], properties: Collection[Property], watch: Watch
 ) -> Proof:
-    watch = Watch(memory, deadline)
+    """Without quantifiers, unless they prove more."""
+    picks = Picks()
+    plain = _prove(Theory(bounded.model, sizes, bounded.sizes, picks), properties, watch)
+    if not (plain.failed and picks.known):
+        return plain
+    quantified = _prove(Theory(bounded.model, sizes, bounded.sizes), properties, watch)
+    return plain if plain.proven and len(plain.proven) >= len(quantified.proven) else quantified
+
+
+def _prove(theory: Theory, properties: Collection[Property], watch: Watch) -> Proof:
     invariants = theory.typing + [known for known in theory.invariants if known.property in properties]
     proof = Proof(theory, False, list(properties), invariants=invariants)
     goals = [goal for known in theory.obligations for goal in proof.goals(known)]

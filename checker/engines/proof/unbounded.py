@@ -6,6 +6,7 @@ only for the loops that `independence.py` accepts.
 
 from collections.abc import Iterator
 
+from checker.engines.proof.picks import Picks
 from checker.engines.smt import terms
 from checker.engines.smt.execution import Execution, Index, Reader, Write, same_cell
 from checker.engines.smt.terms import FALSE, Term
@@ -55,10 +56,14 @@ def exists(variable: Term, condition: Term) -> Term:
 
 
 class UnboundedExecution(Execution):
-    def __init__(self, numbers: Iterator[int], state: Reader, before: Reader | None = None) -> None:
-        """`numbers` keeps the variables of all the loops in a proof apart."""
+    def __init__(self, numbers: Iterator[int], picks: Picks | None, state: Reader, before: Reader | None) -> None:
+        """`numbers` keeps the variables of all the loops in a proof apart. With `picks` there are no quantifiers."""
         super().__init__(state, before)
-        self._numbers = numbers
+        self._numbers, self._picks = numbers, picks
+
+    def _exists(self, variable: Term, condition: Term) -> Term:
+        formula = exists(variable, condition)
+        return self._picks.instead_of(formula) if self._picks else formula
 
     def _size(self, size: Size) -> Term:
         return size_term(size.name)
@@ -90,9 +95,9 @@ class UnboundedExecution(Execution):
             ]
         # An error goes first. It may stand for a change that would have kept another turn from disabling the step.
         for why in (Halt.ERROR, Halt.BOUND, Halt.DISABLED):
-            self._halt(why, exists(member, halts[why]))
+            self._halt(why, self._exists(member, halts[why]))
         for label, condition in exits.items():
-            left = exists(member, condition)
+            left = self._exists(member, condition)
             self._exit(label, left)
             self._path = terms.all_of([self._path, terms.negate(left)])
 
@@ -108,5 +113,5 @@ class UnboundedExecution(Execution):
         at = tuple(terms.substitute(part, chosen) for part in write.at)
         happens = terms.all_of([terms.substitute(write.guard, chosen), same_cell(at, index)])
         for member in others:
-            happens = exists(chosen.get(member, member), happens)
+            happens = self._exists(chosen.get(member, member), happens)
         return terms.choose(happens, terms.substitute(write.value, chosen), value)

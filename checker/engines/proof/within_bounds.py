@@ -12,6 +12,7 @@ true of the model. What is true of it at rest need not be.
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 
+from checker.engines.proof.unbounded import obstacle
 from checker.ir.lower import asymmetry_of
 from checker.ir.nodes import (
     Block,
@@ -76,7 +77,8 @@ class WithinBounds:
         )
         # An error that is never raised cannot depend on the order.
         silent = {action: replace(known, body=_without_errors(known.body)) for action, known in actions.items()}
-        self.model.asymmetric = asymmetry_of(replace(self.model, actions=silent))
+        judged = replace(self.model, actions=silent)
+        self.obstacle = obstacle(replace(judged, asymmetric=asymmetry_of(judged)))
 
     @property
     def suspects(self) -> set[Action]:
