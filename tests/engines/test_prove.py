@@ -377,3 +377,16 @@ def test_what_is_proven_of_a_random_model_holds_at_other_sizes(tmp_path, seed):
         assert {known.verdict for known in outcomes if known.property.name in proven} <= UNBROKEN
     (tmp_path / "random.smt2").write_text(run.induction.certificate)
     assert_confirmed(tmp_path / "random.smt2")
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow_after(1)
+def test_what_is_proven_of_a_random_model_within_bounds_holds_at_other_sizes(tmp_path, seed):
+    text = provable_source(seed)
+    run = proving.prove(system_of(tmp_path, text, pods=1, nodes=1, budget=1), Options(), within_bounds=True)
+    proven = {outcome.property.name for outcome in run.outcomes if outcome.verdict is Verdict.PROVEN}
+    outcomes = check(system_of(tmp_path, text, pods=3, nodes=2, budget=3), Options(5, Engine.EXPLORE)).outcomes
+    assert Verdict.VIOLATED not in {known.verdict for known in outcomes if known.property.name in proven}
+    if proven:
+        (tmp_path / "random.smt2").write_text(run.induction.certificate)
+        assert_confirmed(tmp_path / "random.smt2")
