@@ -4,6 +4,8 @@ A pod that is created bound may get one task after another, but the shim never b
 task, which the core never rejects, so only the end of a bind or of the pod takes that task out of Allocated.
 """
 
+from enum import Enum
+
 from checker import Spec
 from checker.process import is_at
 from model.core.ledger import CoreApplication, Holding
@@ -31,8 +33,9 @@ def is_allocation_dispatched(world: QueuedWorld, pod: Pod) -> bool:
 
 
 def is_in_callback(world: QueuedWorld, pod: Pod) -> bool:
-    """Its `pod` is a local of the process. The state has a field for it only once the processes are compiled."""
-    return not is_at(world, rm_callback, CALLBACK) and world.goroutines.rm_callback.pod == pod  # type: ignore[attr-defined]
+    """By a local of the process. The state has a field for it only once the processes are compiled."""
+    callback = world.goroutines.rm_callback  # type: ignore[attr-defined]
+    return not is_at(world, rm_callback, CALLBACK) and callback.pod == pod
 
 
 def is_live(event: PodEvent) -> bool:
@@ -50,10 +53,15 @@ def is_gone_for_good(world: QueuedWorld, pod: Pod) -> bool:
     return has_ended(world, pod) and world.cache.pods[pod].cached is None and not may_return
 
 
+def is_binding(pause: Enum) -> bool:
+    """A model can read a name only of a constant, so this goes through the members of the pauses' enum."""
+    return any(pause is known for known in pause.__class__ if known.value in BINDING)
+
+
 def binds_under_way(world: QueuedWorld, pod: Pod) -> int:
     """From the start of the goroutine until its task has heard how it went."""
     pauses = world.goroutines.post_task_allocated[pod].at  # type: ignore[attr-defined]
-    running: int = sum(count for pause, count in pauses.items() if any(pause is known for known in pause.__class__ if known.value in BINDING))
+    running: int = sum(count for pause, count in pauses.items() if is_binding(pause))
     return running + sum(event == SimpleTaskEvent(TaskEvent.BOUND, pod) for event in world.queues.dispatcher)
 
 
@@ -145,10 +153,7 @@ def one_bind_at_a_time(world: QueuedWorld, pod: Pod) -> bool:
 def bind_is_to_tasks_node(world: QueuedWorld, pod: Pod) -> bool:
     """A goroutine binds a pod to the node of its Allocated task, and a queued TaskBound follows such a bind."""
     task, node, home = world.tasks[pod], world.binders[pod].node, world.cluster.pods[pod].home
-    is_about_to = is_at(world, post_task_allocated, BIND_START, pod) or is_at(
-        world, post_task_allocated, BIND_CALL, pod
-    )
-    if node is not None and not is_about_to:
+    if node is not None and not any(is_at(world, post_task_allocated, step, pod) for step in (BIND_START, BIND_CALL)):
         return False
     if task.state is not TaskState.ALLOCATED:
         return True

@@ -8,6 +8,12 @@ from random_models import system_of, write_spec
 from random_models.queue_loops import looping_source
 from solvers import SOLVERS, answers, assert_confirmed
 
+from checker.engines.proof.session import Session, Undecided
+from checker.engines.proof.unaided import prove_unaided
+from checker.engines.proof.within_bounds import WithinBounds
+from checker.engines.smt.watch import Watch
+from checker.ir.lower import lower
+from checker.loading.selection import Selection, configure, load
 from checker.results.verdicts import Verdict
 from checker.runs import proving
 from checker.runs.checking import check
@@ -240,7 +246,21 @@ def test_a_lemma_is_assumed_of_a_member_deep_in_a_queue_if_need_be(prove, tmp_pa
         return len(old.line) < 3 or bool(old.ready)
     """
     assert "serves-only-the-ready" in proven(prove(text))
+    assert "(set-logic QF_UFDTLIA)" in (tmp_path / "mine.smt2").read_text()
     assert_confirmed(tmp_path / "mine.smt2")
+
+
+@pytest.mark.parametrize("most_goals, expected", [(1, {"stays-ready", "queued-is-ready"}), (0, set())])
+def test_goals_that_are_too_hard_together_are_asked_apart(prove, monkeypatch, most_goals, expected):
+    real = Session.failing
+
+    def failing(session, invariants, goals):
+        if len(goals) > most_goals:
+            raise Undecided
+        return real(session, invariants, goals)
+
+    monkeypatch.setattr(Session, "failing", failing)
+    assert proven(prove(QUEUED_IS_READY + PUSHES_STRAYS)) == expected
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -270,3 +290,16 @@ def prove_shim(cli, *flags):
 def test_the_shim(cli, tmp_path):
     assert proven(prove_shim(cli, "--out", tmp_path)) == SHIM
     assert_confirmed(tmp_path / "shim.smt2", ["cvc5"])
+
+
+@pytest.mark.slow
+def test_the_induction_alone_refuses_the_shim_without_a_repair():
+    """No search goes first, so nothing but the induction stands between the defect and `proven`."""
+    selection = Selection("fixed", ["lost-reply"], ["mark-checks-node"], properties=["bound-task-is-bound"])
+    [system], _ = configure(load("shim"), selection)
+    [outcome] = check(system, Options(engine=Engine.EXPLORE)).outcomes
+    assert outcome.verdict is Verdict.VIOLATED
+    extended = system.extended(lemmas=True)
+    bounded = WithinBounds(lower(extended, keeps_loops=True), system.config.sizes)
+    proof = prove_unaided(bounded, system.config.sizes, extended.properties, Watch())
+    assert proof.failed[outcome.property][0] == "the induction fails"

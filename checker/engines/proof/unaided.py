@@ -52,7 +52,9 @@ class _Attempt:
 
     def _start(self, is_lean: bool) -> Session:
         proof = self._proof
-        return Session(proof.theory, self.obligation, Template([], [], []), proof.witnesses, self._watch, False, is_lean)
+        return Session(
+            proof.theory, self.obligation, Template([], [], []), proof.witnesses, self._watch, False, is_lean
+        )
 
     @cached_property
     def _full(self) -> Session:
@@ -60,7 +62,12 @@ class _Attempt:
 
     def _failing(self) -> list[Formula]:
         invariants, goals = self._proof.invariants, self._proof.goals(self.obligation)
-        self.session, failing = self.lean, self.lean.failing(invariants, goals)
+        self.session = self.lean
+        try:
+            failing = self.lean.failing(invariants, goals)
+        except Undecided:
+            # Each goal gets the effort that was too little for all of them.
+            failing = next(filter(None, (self.lean.failing(invariants, [goal]) for goal in goals)), [])
         if failing and not self._is_full_too_hard:
             try:
                 self.session, failing = self._full, self._full.failing(invariants, goals)

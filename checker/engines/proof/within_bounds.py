@@ -48,7 +48,9 @@ class WithinBounds:
         self._given, self._changers = (model, sizes), changers
         # The initial state has no values to leave open.
         changes = {
-            action: [change for change in _changes_in_loops(known.body) if not _reads(model.initial, _variables(change))]
+            action: [
+                change for change in _changes_in_loops(known.body) if not _reads(model.initial, _variables(change))
+            ]
             for action, known in model.actions.items()
         }
         self._made = [change for action in changers for change in changes[action]]
