@@ -48,6 +48,10 @@ def progress_display() -> Iterator[Callable[[str, Progress], None]]:
         if (now := time.monotonic()) - shown >= _PROGRESS_INTERVAL:
             rate = max(progress.transitions - transitions, 0) / (now - shown) / 1e6
             text = f"{printable(name)}: depth {progress.depth}, {progress.states:,} states, {rate:.1f}M transitions/s"
+            if progress.by_sets:
+                text = (
+                    f"{printable(name)}: by sets, {progress.depth} steps of the environment, {progress.states:,} states"
+                )
             if progress.memory:
                 text = _cluster_progress(printable(name), progress)
             else:

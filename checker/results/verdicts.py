@@ -11,7 +11,7 @@ from checker.language.records import Record
 from checker.language.starts import INITIAL, Start
 from checker.language.system import Arguments, Move, Step, System
 
-PARTIAL_ORDER = "partial-order"
+PARTIAL_ORDER, SETS = "partial-order", "sets"
 
 
 class Verdict(Enum):
@@ -156,7 +156,7 @@ class Run:
 
     @property
     def has_shortest_traces(self) -> bool:
-        return PARTIAL_ORDER not in (self.reductions or ())
+        return {PARTIAL_ORDER, SETS}.isdisjoint(self.reductions or ())
 
 
 def status_of(runs: Iterable[Run]) -> Status:

@@ -1,7 +1,7 @@
 """Runs the explorer and turns what it found into verdicts."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum
 from pathlib import Path
@@ -12,7 +12,7 @@ from checker.engines.native.program import Program
 from checker.engines.native.search import Cut, Limits, Progress, Search, ShareLost
 from checker.engines.native.steps import Slots
 from checker.ir.nodes import Model
-from checker.language.definition import Kind, Property
+from checker.language.definition import Action, Kind, Property
 from checker.language.shapes import Domain
 from checker.language.system import System
 from checker.results.verdicts import Counts, Outcome, Run, Shares, Stats, Verdict
@@ -79,24 +79,13 @@ def start_search(system: System, model: Model, options: Options, program: Progra
 
 def explore(system: System, model: Model, options: Options) -> Run:
     if options.reduce:
-        return _explore_reduced(system, model, options)
+        from checker.runs.reduced_search import explore_reduced  # a plain check need not wait for the analyses
+
+        return explore_reduced(system, model, _sorts(system, model, options), options)
     with searched(system, Program(model, _sorts(system, model, options)), options) as search:
         run = conclude(system, search, options)
     if run.cut_short.startswith(Cut.MEMORY.value):
         run.notes.append("Try --reduce, which keeps every verdict and may need fewer states.")
-    return run
-
-
-def _explore_reduced(system: System, model: Model, options: Options) -> Run:
-    from checker.runs.reducing import Plan, audit_clearing  # a plain check need not wait for the analyses
-
-    plan = Plan(system, model, _sorts(system, model, options), options.limits())
-    with searched(system, plan.program, options) as search:
-        run = conclude(system, search, options)
-    if options.audit and not run.interrupted:
-        audit_clearing(system, plan.program)
-    run.reductions = plan.names
-    run.notes[:0] = plan.notes()
     return run
 
 
@@ -145,18 +134,22 @@ def conclude(system: System, search: Search, options: Options) -> Run:
         asymmetric = search.program.model.asymmetric.items()
         run.notes += [f"Symmetry is off for {sort}: {why}." for sort, why in asymmetric if len(sort) > 1]
     if not search.cut:
-        if idle := [action.name for action in system.actions if search.first(action) is None and not action.is_spare]:
-            run.notes.append(f"Never enabled in this search: {', '.join(idle)}.")
-        fired = {action.function for action in system.actions if search.first(action) is not None}
-        for checked in system.properties:
-            if checked.name not in system.spec.probes and all(
-                clause.on and clause.on not in fired for clause in checked.clauses
-            ):
-                run.notes.append(f"{checked.name} is vacuous: this search takes none of the steps that it is about.")
+        run.notes += idle_notes(system, lambda action: search.first(action) is not None)
         if any(checked.kind.needs_graph for checked in system.properties):
             outcomes |= _whole_runs(run, search, options)
     run.outcomes = list(outcomes.values())
     return run
+
+
+def idle_notes(system: System, has_fired: Callable[[Action], bool]) -> Iterator[str]:
+    if idle := [action.name for action in system.actions if not has_fired(action) and not action.is_spare]:
+        yield f"Never enabled in this search: {', '.join(idle)}."
+    fired = {action.function for action in system.actions if has_fired(action)}
+    for checked in system.properties:
+        if checked.name not in system.spec.probes and all(
+            clause.on and clause.on not in fired for clause in checked.clauses
+        ):
+            yield f"{checked.name} is vacuous: this search takes none of the steps that it is about."
 
 
 def _whole_runs(run: Run, search: Search, options: Options) -> dict[Property, Outcome]:

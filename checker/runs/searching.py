@@ -15,11 +15,16 @@ if TYPE_CHECKING:
 
 @contextmanager
 def searched(
-    system: System, program: Program, options: "Options", reduced: bool = True, kind: str = ""
+    system: System,
+    program: Program,
+    options: "Options",
+    reduced: bool = True,
+    kind: str = "",
+    enough: int | None = None,
 ) -> Iterator[Search]:
-    """A search that has run. `kind` tells the checkpoints of one spec's searches apart."""
+    """A search that has run. `kind` tells the checkpoints of one spec's searches apart. `enough` is for `run`."""
     with closing(_new_search(system, program, options, reduced, kind)) as search:
-        search.run(partial(options.on_progress, system.spec.name))
+        search.run(partial(options.on_progress, system.spec.name), enough)
         yield search
 
 

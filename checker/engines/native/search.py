@@ -40,6 +40,7 @@ class Cut(Enum):
     TIME = "the time limit was reached"
     FIRST = "the search stopped at the first violation"
     LOST = "a part of the cluster was lost"
+    SLOW = "sets of states were no quicker than single ones"
     SAMPLE = "only a sample of the states was searched"
 
 
@@ -54,6 +55,8 @@ class Progress(NamedTuple):
     # On a cluster: each worker's memory, and how much of the level has been expanded.
     memory: Sequence[int] = ()
     done: float = 0
+    # In a search by sets, the depth counts the steps of the environment.
+    by_sets: bool = False
 
 
 class Spread(NamedTuple):

@@ -60,6 +60,7 @@ class Knowledge:
         self.steps: dict[Action | Property, Diagram] = defaultdict(empty)
         # By the event, and by whether it counts only at rest.
         self.events: dict[tuple[Event, bool], Diagram] = defaultdict(empty)
+        self.cases = 0
         for subject in subjects:
             for case in subject.cases:
                 self._add(subject, case)
@@ -78,6 +79,7 @@ class Knowledge:
 
     def _add(self, subject: Subject, case: Case) -> Diagram:
         guard = self._rules.guard(case)
+        self.cases += 1
         self._known[subject] |= guard
         if case.is_enabled:
             self.enabled[subject] |= guard

@@ -19,16 +19,23 @@ from checker.language.errors import InternalError
 
 class SetSearch:
     def __init__(
-        self, store: Store, spelling: Spelling, subjects: list[Subject], starts: Sequence[State], pause: Callable[[], None]
+        self,
+        store: Store,
+        spelling: Spelling,
+        subjects: list[Subject],
+        starts: Sequence[State],
+        pause: Callable[["SetSearch"], None],
     ) -> None:
         """`pause` is called between operations, and may raise to end the search."""
         self.store, self.spelling, self._subjects, self._pause = store, spelling, subjects, pause
         self.knowledge = Knowledge(store, spelling, subjects)
-        self._moves = [subject for subject in subjects if isinstance(subject.owner, Action)]
-        actions = dict.fromkeys(subject.owner for subject in self._moves if isinstance(subject.owner, Action))
+        self.moves = [subject for subject in subjects if isinstance(subject.owner, Action)]
+        actions = dict.fromkeys(subject.owner for subject in self.moves if isinstance(subject.owner, Action))
         self._internal = [action for action in actions if action.internal]
         self._external = [action for action in actions if not action.internal]
         self.reached = self._starts = self._joined([self.only(state) for state in starts])
+        # As of the last round of steps.
+        self.states = self.reached.count()
         self.generations: list[Diagram] = []
         self.seen: set[Event] = set()
 
@@ -45,6 +52,7 @@ class SetSearch:
             while self._learn_moves():
                 self._settle()
             self.generations.append(self.reached)
+            self.states = self.reached.count()
             yield self._new_events()
             self.reached |= self.reached.image(self._environment)
 
@@ -58,30 +66,32 @@ class SetSearch:
         for action in itertools.cycle(self._internal):
             before = self.reached
             self.reached |= before.image(self.knowledge.steps[action])
-            self._pause()
+            if action is self._internal[-1]:
+                self.states = self.reached.count()
+            self._pause(self)
             idle = idle + 1 if self.reached.is_same(before) else 0
             if idle == len(self._internal):
                 return
 
     def _learn(self, subject: Subject, states: Diagram) -> None:
         for _ in self.knowledge.learn(subject, states):
-            self._pause()
-        self._pause()
+            self._pause(self)
+        self._pause(self)
 
     def _learn_moves(self) -> bool:
         """Whether there is a new internal step."""
         steps = self.knowledge.steps
         before = {action: steps[action] for action in self._internal}
-        for subject in self._moves:
+        for subject in self.moves:
             self._learn(subject, self.reached)
         return not all(rule.is_same(steps[action]) for action, rule in before.items())
 
     def _new_events(self) -> dict[Event, Diagram]:
         states = {False: self.reached, True: self.store.empty}
         if any(subject.is_about_rest for subject in self._subjects):
-            busy = (self.knowledge.enabled[subject] for subject in self._moves if subject.owner in self._internal)
+            busy = (self.knowledge.enabled[subject] for subject in self.moves if subject.owner in self._internal)
             states[True] = reduce(Diagram.outside, busy, self.reached)
-        for subject in self._subjects[len(self._moves) :]:
+        for subject in self._subjects[len(self.moves) :]:
             self._learn(subject, states[subject.is_about_rest])
         found = {}
         for (event, is_about_rest), guard in self.knowledge.events.items():
@@ -94,7 +104,7 @@ class SetSearch:
         return bool(self.knowledge.steps[action])
 
     def transitions(self) -> int:
-        return sum(self.reached.image(self.knowledge.completes[subject]).count() for subject in self._moves)
+        return sum(self.reached.image(self.knowledge.completes[subject]).count() for subject in self.moves)
 
     def layers_to(self, targets: Diagram) -> list[Diagram]:
         """From initial states to targets that are new in the last generation. Each state has a step to the next layer."""

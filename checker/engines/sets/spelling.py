@@ -131,7 +131,7 @@ class Spelling:
     def __init__(self, groups: Sequence[Group], joins: bool) -> None:
         """With `joins`, neighbouring groups share a symbol where they fit. Otherwise each is a level."""
         self.levels: list[Level] = []
-        for _, run in itertools.groupby(groups, lambda group: joins and isinstance(group, tuple) or group):
+        for _, run in itertools.groupby(groups, lambda group: (joins and isinstance(group, tuple)) or group):
             neighbours = list(run)
             self.levels += [group for group in neighbours if isinstance(group, QueueLevel)]
             plain = (group for group in neighbours if isinstance(group, tuple))

@@ -19,7 +19,7 @@ _SCRATCH_WORDS, _LABEL_WORDS = 1 << 23, 1 << 21
 # For each word of room: itself, half a slot of the table, and an eighth of a remembered result.
 _BYTES_A_WORD = 8 + 4 + 2
 # Collecting forgets every result, so it should be rare.
-_ROOM_FOR_A_LIVE_WORD = 32
+_ROOM_FOR_A_LIVE_WORD = 128
 
 
 class Stopped(Exception):
@@ -108,6 +108,10 @@ class Store:
 
     def stop(self) -> None:
         self._library.stop.value = 1
+
+    def close(self) -> None:
+        """Its diagrams refer to it and it to them, so the memory would not be freed at once."""
+        self._nodes, self._tables = Buffer(1), []
 
     def place_of(self, *words: int) -> int:
         """Of a label, or of several symbols."""
