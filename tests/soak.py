@@ -25,6 +25,7 @@ from random_models.edges import EDGES
 from random_models.families import sample
 from reduced_search import compare_reductions
 from reference_search import Difference, compare_native, compare_z3, has_hard_tie, search
+from set_search import compare_sets
 from split_states import always_split
 
 from checker import ModelError, Queue
@@ -53,11 +54,13 @@ FEATURES = {
     "bound": "left a bound",
     "raises": "raised an error",
 }
+BY_SETS = {"sets": "were also searched by sets"}
 REDUCTIONS = {name: f"had fewer states with {name} alone" for name in ("unused fields", "dead fields", "partial order")}
 # Of so many models, one is also searched with each reduction, and one is a pipeline that is written for that.
 REDUCED_EVERY = 4
 # Of so many, one has its states stored as those of a large search are.
 SPLIT_EVERY = 3
+SETS_EVERY = 2
 
 
 @dataclass
@@ -81,7 +84,8 @@ def examine(seed, index, folder):
         text = pipelines.source(seed * 10**9 + index)
         (path := folder / f"pipeline_{seed}_{index}.py").write_text(text, encoding="utf-8")
         try:
-            finding.features += compare_reductions(*accept(path, may_refuse=False))
+            accepted = accept(path, may_refuse=False)
+            finding.features += compare_reductions(*accepted) + compare_sets(*accepted)
         except Exception as error:
             finding.difference = str(error) if isinstance(error, Difference) else traceback.format_exc(limit=-4).strip()
             finding.text = text
@@ -133,6 +137,8 @@ def compare(system, model, effort, finding):
     finding.z3_depth = compare_z3(system, model, expected, representatives, Z3_DEPTH, Z3_EFFORT)
     if finding.index % REDUCED_EVERY == 3:
         finding.features += compare_reductions(system, model)
+    if finding.index % SETS_EVERY == 0:
+        finding.features += compare_sets(system, model)
 
 
 def features_of(model, expected, sorts, classes):
@@ -221,7 +227,7 @@ class Tally:
 
     def lines(self):
         yield f"{self.agreed.total()} models agreed, on {self.states} states. Of them:"
-        yield from (f"{self.features[name]:8} {words}" for name, words in (FEATURES | REDUCTIONS).items())
+        yield from (f"{self.features[name]:8} {words}" for name, words in (FEATURES | REDUCTIONS | BY_SETS).items())
         for depth, count in sorted(self.z3_depths.items()):
             yield f"{count:8} " + (f"were checked by z3 to depth {depth}" if depth >= 0 else "were too much for z3")
         yield f"{self.refused.total()} models were refused at one of their lines. By edge construct:"

@@ -17,6 +17,7 @@ TOP, LIMIT, FREE_SLOTS, TABLE_MASK, RESULTS_MASK, WORK, FAILED, HEADER_WORDS = r
 # EMPTY has no word, and ACCEPT only the empty one. A remembered result is tagged with a node or a smaller number.
 EMPTY, ACCEPT, FIRST_NODE = 0, 1, 8
 UNION, DIFFERENCE, IMAGE, OUTSIDE, MATCH = range(1, 6)
+MOST_COUNTED = (1 << 63) - 1
 
 
 def symbol_of(edge: Reg) -> Reg:
@@ -62,16 +63,17 @@ class Function:
             self.header[FAILED] = 1
             self.code.give(EMPTY)
 
+    def end_if_failed(self) -> None:
+        """Another thread may set it too."""
+        self.give_if(self.code.nonzero(self.header.load(FAILED, shared=True)), EMPTY)
+
     def push(self, symbol: Int, child: Int) -> None:
         """Adds an edge to the scratch memory, unless it leads nowhere."""
         place = self.scratch.at(self.pushed.value)
-        self.fail_if(self.code.value(f"icmp uge ptr {place.pointer.name}, {self._scratch_end}", "i1"))
+        end = self.memory(SCRATCH_END)
+        self.fail_if(self.code.value(f"icmp uge ptr {place.pointer.name}, {end.pointer.name}", "i1"))
         place[0] = symbol << 32 | child
         self.pushed.value += self.code.widen(self.code.nonzero(child))
-
-    @property
-    def _scratch_end(self) -> str:
-        return self.memory(SCRATCH_END).pointer.name
 
     @contextmanager
     def edges(self, name: Int) -> Iterator[Reg]:
@@ -88,7 +90,7 @@ class Function:
         entry = entry or self.entry(key, tag)
         self._entry = entry, key, tag
         self.give_if(code.equal(entry[0], key) & code.equal(entry[1] >> 32, tag), entry[1] & LOW_HALF)
-        self.fail_if(code.nonzero(self.header[FAILED]) | code.is_stopped())
+        self.end_if_failed()
         self.header[WORK] += 1
 
     def remember(self, result: Reg) -> None:
@@ -151,10 +153,10 @@ def union_function(make: Function) -> Function:
     with code.forever() as merged:
         has_more = [code.below(position.value, node[0]) for position, node in zip(taken, nodes, strict=True)]
         code.jump_if(~(has_more[0] | has_more[1]), merged)
-        edges = [code.select(has_more[side], nodes[side][taken[side].value + 1], -1) for side in (0, 1)]
-        symbol = symbol_of(code.select(code.below(*edges), *edges))
+        edges = left, right = [code.select(has_more[side], nodes[side][taken[side].value + 1], -1) for side in (0, 1)]
+        symbol = symbol_of(code.select(code.below(left, right), left, right))
         has_symbol = [code.equal(symbol_of(edge), symbol) for edge in edges]
-        child = code.cell(child_of(code.select(has_symbol[0], *edges)))
+        child = code.cell(child_of(code.select(has_symbol[0], left, right)))
         with code.when(has_symbol[0] & has_symbol[1] & ~code.equal(*edges)):
             child.value = union.call(union, *map(child_of, edges))
         union.push(symbol, child.value)
@@ -225,9 +227,6 @@ def difference_function(make: Function, child: Function) -> Function:
     return difference
 
 
-MOST_COUNTED = (1 << 63) - 1
-
-
 def count_function() -> Function:
     """count(node): its words, or MOST_COUNTED. No other remembered result has 0 as its second operand."""
     count = Function("count", 1)
@@ -235,7 +234,7 @@ def count_function() -> Function:
     count.give_if(code.below(name, FIRST_NODE), name)
     entry, total = count.entry(name << 32, 0), code.cell(0)
     count.give_if(code.equal(entry[0], name << 32), entry[1])
-    count.fail_if(code.is_stopped())
+    count.end_if_failed()
     with count.edges(name) as edge:
         more = total.value + count.call(count, child_of(edge))
         total.value = code.select(code.below(more, MOST_COUNTED), more, MOST_COUNTED)
@@ -251,7 +250,7 @@ def move_function(make: Function) -> Function:
     move.give_if(code.below(name, FIRST_NODE), name)
     old = move.memory(OLD_NODES).at(name)
     move.give_if(code.nonzero(old[0] >> 32), old[0] >> 32)
-    move.fail_if(code.nonzero(move.header[FAILED]) | code.is_stopped())
+    move.end_if_failed()
     with code.count(0, old[0]) as position:
         move.push(symbol_of(old[position + 1]), move.call(move, child_of(old[position + 1])))
     new = move.call_with_pushed(make)

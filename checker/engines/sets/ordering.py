@@ -3,7 +3,7 @@
 The order decides how large diagrams get, and nothing else. So here hashes may stand for what they hash.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ _PASSES = 2
 # A level is moved no further once the diagram has grown by this much.
 _GROWTH = 1.15
 # In edges: of one layer, and of all the layers that are made.
-_WIDEST, _MOST_WORK = 2_000_000, 150_000_000
+_WIDEST, _MOST_WORK = 2_000_000, 50_000_000
 
 
 class _Layer(NamedTuple):
@@ -34,12 +34,13 @@ class _TooLarge(Exception):
     pass
 
 
-def better_order(words: memoryview, root: int, levels: Sequence[Level]) -> list[int]:
+def better_order(words: memoryview, root: int, levels: Sequence[Level], pause: Callable[[], None]) -> list[int]:
     order = list(range(len(levels)))
     try:
         layers, sifter = _layers(np.asarray(words).view(np.int64), root, levels), _Sifter()
         for _ in range(_PASSES):
             for widest in sorted(layers, key=lambda layer: -len(layer.node)):
+                pause()
                 layers = sifter.best(layers, order.index(widest.level))
                 order = [layer.level for layer in layers]
     except _TooLarge:

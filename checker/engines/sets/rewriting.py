@@ -11,8 +11,8 @@ from checker.engines.sets.nodes import EMPTY, IMAGE, LABELS, MATCH, MATCHES, OUT
 from checker.engines.sets.spelling import END
 
 # A label is a kind, the bits that the symbol must not have, the bits that it keeps, and those that it gains.
-# REST keeps the rest of the word. ONE takes a symbol other than END. AT_END takes END. TO_END keeps each symbol until it
-# can act as AT_END.
+# REST keeps the rest of the word. ONE takes a symbol other than END. AT_END takes END. TO_END keeps each symbol until
+# it can act as AT_END.
 REST, ONE, AT_END, TO_END = range(4)
 LABEL_WORDS = 4
 # With this bit, what is written is the place of a count and as many symbols. Place 0 is REST, and so has none.
@@ -74,19 +74,18 @@ def _image_function(make: Function, union: Function, gather: Function, match: Fu
     image.node(words).prefetch(0)
     image.recall(words, rule, IMAGE)
     whole = code.cell(code.select(keeps, words, EMPTY))
-    with image.edges(words) as edge, image.edges(image.call(match, rule, symbol_of(edge))) as way:
-        with code.block() as done:
-            written, rest = code.cell(symbol_of(way)), code.cell(image.call(image, child_of(edge), child_of(way)))
-            code.jump_if(code.equal(rest.value, EMPTY), done)
-            with code.when(code.equal(written.value, SEVERAL)):
-                whole.value = image.call(union, whole.value, rest.value)
-                code.jump(done)
-            with code.when(code.nonzero(written.value & SEVERAL)):
-                several = image.memory(LABELS).at(written.value ^ SEVERAL)
-                with code.count(1, several[0]) as back:
-                    rest.value = _single(image, make, several[several[0] + 1 - back], rest.value)
-                written.value = several[1]
-            image.push(written.value, rest.value)
+    with image.edges(words) as edge, image.edges(image.call(match, rule, symbol_of(edge))) as way, code.block() as done:
+        written, rest = code.cell(symbol_of(way)), code.cell(image.call(image, child_of(edge), child_of(way)))
+        code.jump_if(code.equal(rest.value, EMPTY), done)
+        with code.when(code.equal(written.value, SEVERAL)):
+            whole.value = image.call(union, whole.value, rest.value)
+            code.jump(done)
+        with code.when(code.nonzero(written.value & SEVERAL)):
+            several = image.memory(LABELS).at(written.value ^ SEVERAL)
+            with code.count(1, several[0]) as back:
+                rest.value = _single(image, make, several[several[0] + 1 - back], rest.value)
+            written.value = several[1]
+        image.push(written.value, rest.value)
     made = code.cell(words)
     with code.when(~image.has_pushed(words)):
         made.value = image.call_with_pushed(gather)

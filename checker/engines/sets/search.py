@@ -107,7 +107,7 @@ class SetSearch:
         return sum(self.reached.image(self.knowledge.completes[subject]).count() for subject in self.moves)
 
     def layers_to(self, targets: Diagram) -> list[Diagram]:
-        """From initial states to targets that are new in the last generation. Each state has a step to the next layer."""
+        """From initial states to targets that are new in the last generation. Each has a step to the next layer."""
         layers = [targets]
         for number in reversed(range(len(self.generations))):
             passed = layers[-1]

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import wait
 from contextlib import closing, suppress
+from functools import partial
 from typing import TypeVar
 
 from checker.engines.native.search import Cut, Limits, Progress
@@ -80,7 +81,8 @@ class Steering:
             with suppress(_PilotIsOver):
                 for _ in pilot.run():
                     pass
-            return [groups[level] for level in better_order(store.words, pilot.reached.name, pilot.spelling.levels)]
+            order = better_order(store.words, pilot.reached.name, pilot.spelling.levels, partial(self._pause, pilot))
+        return [groups[level] for level in order]
 
     def _pause(self, search: SetSearch) -> None:
         if self._is_stopped:

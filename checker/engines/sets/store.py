@@ -8,7 +8,7 @@ from functools import cache
 from weakref import WeakSet
 
 from checker.engines.native.index import LOW_HALF
-from checker.engines.native.jit import Library, Source
+from checker.engines.native.jit import Library
 from checker.engines.native.memory import Buffer, require_addresses, used_bytes
 from checker.engines.sets import nodes, rewriting
 from checker.engines.sets.nodes import ACCEPT, EMPTY, FAILED, FIRST_NODE, TOP
@@ -75,15 +75,15 @@ class Diagram:
 
 
 @cache
-def _source() -> Source:
-    return Source.of([function.code for function in rewriting.functions()])
+def _library() -> Library:
+    return Library([function.code for function in rewriting.functions()], optimize=True)
 
 
 class Store:
     """A MemoryError or Stopped may leave it unusable."""
 
     def __init__(self, memory_limit: int) -> None:
-        self._library, self._memory_limit = Library(_source(), True), memory_limit
+        self._library, self._memory_limit, self._is_stopped = _library(), memory_limit, False
         self._live = WeakSet[Diagram]()
         require_addresses(8 * (_SCRATCH_WORDS + _LABEL_WORDS))
         self._header, self._scratch = Buffer(nodes.HEADER_WORDS), Buffer(_SCRATCH_WORDS)
@@ -107,7 +107,8 @@ class Store:
         return self._header.items[nodes.WORK]
 
     def stop(self) -> None:
-        self._library.stop.value = 1
+        self._is_stopped = True
+        self._header.items[FAILED] = 1
 
     def close(self) -> None:
         """Its diagrams refer to it and it to them, so the memory would not be freed at once."""
@@ -187,10 +188,10 @@ class Store:
         header[nodes.LIMIT], header[nodes.FREE_SLOTS] = room - 2, room * 3 // 8
         header[nodes.TABLE_MASK], header[nodes.RESULTS_MASK] = room // 2 - 1, room // 8 - 1
         self._room, self.peak_bytes = room, max(self.peak_bytes, room * _BYTES_A_WORD)
-        # In a fixed order, so that the work does not depend on addresses.
+        # In a fixed order, so that the work is the same in every run.
         for diagram in sorted(self._live, key=lambda diagram: diagram.name):
             diagram.name = self._run("move", diagram.name)
-        if self._library.stop.value:
+        if self._is_stopped:
             raise Stopped
         if header[FAILED]:
             raise MemoryError
