@@ -79,7 +79,7 @@ class BySets:
         run.counts = replace(run.counts, states=search.states, transitions=transitions, symmetric=[])
         if stats := run.stats:
             seconds = round(stats.search_seconds + time.perf_counter() - started, 3)
-            run.stats = replace(stats, search_seconds=seconds, visited_bytes=search.store.peak_bytes)
+            run.stats = replace(stats, search_seconds=seconds, visited_bytes=search.store.size_in_bytes)
         if options.audit:
             run.audited_states += audit_sets(system, self._program.model, search)
         run.outcomes = [self._found.get(checked) or unbroken(checked, run, doubt) for checked in system.properties]

@@ -93,7 +93,7 @@ class Store:
         self._header.items[nodes.LABELS] = self._labels.address
         self._header.items[nodes.SCRATCH_END] = self._scratch.address + 8 * (_SCRATCH_WORDS - 1)
         self._nodes, self._tables = Buffer(1), list[Buffer]()
-        self._room = self.peak_bytes = 0
+        self._room = 0
         self._move_to(_LEAST_ROOM)
         self.empty, self.accept = Diagram(self, EMPTY), Diagram(self, ACCEPT)
 
@@ -105,6 +105,10 @@ class Store:
     def work(self) -> int:
         """How many results have been worked out."""
         return self._header.items[nodes.WORK]
+
+    @property
+    def size_in_bytes(self) -> int:
+        return 8 * (self._header.items[TOP] + sum(len(table.items) for table in self._tables))
 
     def stop(self) -> None:
         self._is_stopped = True
@@ -187,7 +191,7 @@ class Store:
         # The merging of two nodes reads one word past the end of each.
         header[nodes.LIMIT], header[nodes.FREE_SLOTS] = room - 2, room * 3 // 8
         header[nodes.TABLE_MASK], header[nodes.RESULTS_MASK] = room // 2 - 1, room // 8 - 1
-        self._room, self.peak_bytes = room, max(self.peak_bytes, room * _BYTES_A_WORD)
+        self._room = room
         # In a fixed order, so that the work is the same in every run.
         for diagram in sorted(self._live, key=lambda diagram: diagram.name):
             diagram.name = self._run("move", diagram.name)
