@@ -208,7 +208,7 @@ def test_the_shim_has_the_states_and_verdicts_of_the_plain_search(write, revisio
 
 def forget_what_decided_a_branch(monkeypatch):
     real = tracking._giving
-    monkeypatch.setattr(tracking, "_giving", lambda table, result: real(table, result) if len(table) < 9 else -1)
+    monkeypatch.setattr(tracking, "_giving", lambda table, result: real(table, result) if len(table) < 3 else -1)
 
 
 def pop_nothing(monkeypatch):
