@@ -1,6 +1,6 @@
 """Runs shimcheck and its peers side by side, and prints the figures of docs/performance.md.
 
-All parts but `full` take about ten minutes together.
+All parts but `two-pods` and `full` take about ten minutes together.
 """
 
 import argparse
@@ -157,6 +157,17 @@ def scaling() -> Iterator[Row]:
         )
 
 
+def two_pods() -> Iterator[Row]:
+    ours = check(f"{SHIM.replace('queue=10', 'queue=16')} --reduce --max-memory 16G", cached=False)
+    if not ours.run["complete"]:
+        sys.exit("the search of two pods was cut short")
+    each = ours.seconds / ours.run["transitions"] * 1e9
+    yield (
+        "`shim` 2×2, `--reduce`, exhaustive",
+        f"{_cost(ours)}, {ours.run['transitions']:,} transitions of {each:.1f} ns",
+    )
+
+
 def full() -> Iterator[Row]:
     ours = check(f"{CACHE} --pods 8 --nodes 4 --max-memory 16G", cached=False)
     if not ours.run["complete"]:
@@ -177,6 +188,7 @@ PARTS: dict[str, Callable[[], Iterator[Row]]] = {
     "workers": workers,
     "cluster": cluster,
     "scaling": scaling,
+    "two-pods": two_pods,
     "full": full,
 }
 TOOLS = {"spin": "spin", "rumur": "rumur", "commit": "spin", "queues": "spin"}

@@ -23,6 +23,7 @@ from checker.runs.sets_audit import audit_sets, flat
 
 # One by one, a transition takes about this much of a search's work for each word of the state.
 _WORK_OF_A_WORD = 0.125
+_NO_PROGRESS = "the states do not fit in memory one by one, and sets of them cannot show progress or deadlock"
 
 
 class BySets:
@@ -82,7 +83,10 @@ class BySets:
             run.stats = replace(stats, search_seconds=seconds, visited_bytes=search.store.size_in_bytes)
         if options.audit:
             run.audited_states += audit_sets(system, self._program.model, search)
-        run.outcomes = [self._found.get(checked) or unbroken(checked, run, doubt) for checked in system.properties]
+        run.outcomes = [
+            self._found.get(checked) or unbroken(checked, run, _NO_PROGRESS if checked.kind.needs_graph else doubt)
+            for checked in system.properties
+        ]
         run.reductions = [*(run.reductions or ()), SETS]
         return run
 

@@ -18,8 +18,9 @@ _WHY_NOT = {Cut.MEMORY: "they did not fit in memory", Cut.SLOW: "they were no qu
 
 def explore_reduced(system: System, model: Model, sorts: Sequence[Domain], options: Options) -> Run:
     plan, obstacle = Plan(system, model, sorts, options.limits()), _obstacle_to_sets(system, model, options)
-    # Sets would have to hold all the states that the partial order leaves out.
-    run, cut = _one_by_one(system, plan, options, None if obstacle or plan.program.reductions.hurried else SETS_FROM)
+    # Sets cannot check progress, and would hold all the states that the partial order leaves out.
+    is_last_resort = plan.program.reductions.hurried or any(known.kind.needs_graph for known in system.properties)
+    run, cut = _one_by_one(system, plan, options, None if obstacle or is_last_resort else SETS_FROM)
     if options.audit and not run.interrupted:
         audit_clearing(system, plan.program)
     if obstacle and run.counts and (cut is Cut.MEMORY or run.counts.states >= SETS_FROM):
@@ -50,6 +51,6 @@ def _obstacle_to_sets(system: System, model: Model, options: Options) -> str:
         return "it would search beyond --depth"
     if options.checkpoint or options.cluster:
         return "it cannot be saved in a checkpoint, or shared out on a cluster"
-    if any(known.kind.needs_graph for known in system.properties):
-        return "it cannot check progress and deadlock. Select the other properties to get it"
+    if all(known.kind.needs_graph for known in system.properties):
+        return "it cannot check progress and deadlock"
     return spelling.obstacle(model)

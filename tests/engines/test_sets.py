@@ -9,6 +9,7 @@ from reference_search import Difference
 from set_search import compare_sets
 
 from checker import verify
+from checker.engines.native.visited import Visited
 from checker.engines.sets import rules, search, steering, tracking
 from checker.runs import reduced_search, reducing
 
@@ -167,16 +168,23 @@ def test_ctrl_c_ends_it_with_no_pass(cli, write, monkeypatch):
     assert {found["verdict"] for found in output.json["runs"][0]["properties"]} == {"inconclusive"}
 
 
-@pytest.mark.parametrize(
-    ("change", "why"),
-    [
-        (("Range(0, 5)", "Range(0, 50)"), "at has more than 30 values"),
-        (("@spec.sometimes", "@spec.eventually"), "it cannot check progress and deadlock"),
-    ],
-)
-def test_it_says_what_rules_sets_out(write, change, why):
-    found = verify(write(DIALS.replace(*change)), reduce=True, engine="explore", size={"dials": 4})
-    assert found.json["complete"] and f"No search by sets of states: {why}" in found.json["notes"][-1]
+def test_it_says_what_rules_sets_out(write):
+    spec = write(DIALS.replace("Range(0, 5)", "Range(0, 50)"))
+    found = verify(spec, reduce=True, engine="explore", size={"dials": 4})
+    assert found.json["complete"] and found.json["notes"][-1].endswith("sets of states: at has more than 30 values.")
+
+
+def test_progress_is_checked_while_memory_lasts_and_then_only_the_rest(write, monkeypatch):
+    spec = write(DIALS.replace("@spec.sometimes", "@spec.eventually"))
+    flags = {"reduce": True, "engine": "explore", "size": {"dials": 4}}
+    assert list(verify(spec, **flags).verdicts.values()) == ["holds", "violated", "holds"]
+
+    def check_memory(visited, wanted=0):
+        if visited.count > 50:
+            raise MemoryError
+
+    monkeypatch.setattr(Visited, "check_memory", check_memory)
+    assert list(verify(spec, **flags).verdicts.values()) == ["holds", "violated", "inconclusive"]
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ def subjects_of(model: Model) -> list[Subject]:
     return moves + [
         Subject(check.property, partial(cases.of_property, check, arguments))
         for check in model.checks
-        if check.property.kind is not Kind.STEP
+        if check.property.kind is not Kind.STEP and not check.property.kind.needs_graph
         for arguments in assignments(check.routine)
     ]
 
