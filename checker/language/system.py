@@ -189,6 +189,10 @@ class System:
         system._select([*(known.name for known in self.properties), *extras])
         return system
 
+    def is_hidden(self, checked: Property) -> bool:
+        """Whether it only serves a note or a warning, so that its violation is none of the user's."""
+        return checked.name in self.spec.probes or checked is NEVER_RESTS or checked in self._guard_probes.values()
+
     def with_changes(self, on: set[str]) -> "System":
         """The same selection, with exactly these changes on."""
         spec, config = self.spec, self.config

@@ -73,8 +73,7 @@ def run_each(systems: Sequence[System], run: Callable[[System], Run], first: boo
 
 
 def _has_violation(run: Run) -> bool:
-    violated = {outcome.property.name for outcome in run.outcomes if outcome.verdict is Verdict.VIOLATED}
-    return bool(violated - run.system.spec.probes.keys())
+    return any(known.verdict is Verdict.VIOLATED and not run.system.is_hidden(known.property) for known in run.outcomes)
 
 
 def _within_memory(system: System, run: Callable[[System], Run]) -> Run:

@@ -59,9 +59,7 @@ class Options:
 
 
 def _is_broken_by_a_trace(system: System, checked: Property) -> bool:
-    return (
-        checked.kind is not Kind.SOMETIMES and not checked.kind.needs_graph and checked.name not in system.spec.probes
-    )
+    return checked.kind is not Kind.SOMETIMES and not checked.kind.needs_graph and not system.is_hidden(checked)
 
 
 def available_cores() -> int:

@@ -224,6 +224,14 @@ def test_first_stops_at_a_violation_and_claims_nothing_else(cli, spec):
     assert [skipped["spec"] for skipped in output.json["skipped"]] == ["cache"]
 
 
+def test_first_is_not_stopped_by_a_state_at_rest(cli):
+    flags = (
+        "--spec=shim --spec=cache --revision=fixed --nodes=1 --size=removals=0 --first --engine=explore --format=json"
+    )
+    output = cli(*flags.split())
+    assert output.status == 0 and [run["complete"] for run in output.json["runs"]] == [True, True]
+
+
 def test_first_goes_past_a_known_finding(cli):
     output = cli("--spec=cache", "--revision=master", "--only-new", "--first", "--engine=explore", "--format=json")
     assert output.status == 0 and output.json["runs"][0]["complete"] and output.json["runs"][0]["known"]
