@@ -32,12 +32,13 @@ class BySets:
         self._begun, self._system, self._program, self._options = begun, begun.system, program, options
         self._found = {known.property: known for known in begun.outcomes if known.trace or known.example}
 
-    def run(self) -> Run | Cut:
-        """A cut says why the states should be searched one by one after all."""
+    def run(self, is_last_resort: bool = False) -> Run | Cut:
+        """A cut says why sets were of no use. As a last resort, they are never too slow."""
         counts, program, options = self._begun.counts, self._program, self._options
         assert counts is not None
         renamings = math.prod(math.factorial(len(sort)) for sort in program.sorts)
         work_per_state = _WORK_OF_A_WORD * program.words * counts.transitions / (counts.states * renamings)
+        work_per_state = math.inf if is_last_resort else work_per_state
         starts = [flat(program.model, start.state) for start in self._system.starts]
         on_progress = partial(options.on_progress, self._system.spec.name)
         try:
@@ -52,7 +53,7 @@ class BySets:
         found = {checked: self._found[checked] for checked in gained if checked in self._found}
         run.outcomes = [found.get(known.property, known) for known in run.outcomes]
         if found:
-            run.reductions = [*(run.reductions or ()), SETS]
+            _name_sets(run)
         return run
 
     def _cut_short(self, cut: Cut) -> Run:
@@ -87,7 +88,7 @@ class BySets:
             self._found.get(checked) or unbroken(checked, run, _NO_PROGRESS if checked.kind.needs_graph else doubt)
             for checked in system.properties
         ]
-        run.reductions = [*(run.reductions or ()), SETS]
+        _name_sets(run)
         return run
 
     def _confirm(self, search: SetSearch, events: dict[Event, Diagram]) -> str:
@@ -114,6 +115,10 @@ class BySets:
                 raise InternalError(f"the search by sets takes a step that CPython cannot, {confirm.where(trace)}")
             trace = trace.then(step)
         return trace
+
+
+def _name_sets(run: Run) -> None:
+    run.reductions = list(dict.fromkeys([*(run.reductions or ()), SETS]))
 
 
 def _or_unbroken(outcome: Outcome, run: Run) -> Outcome:

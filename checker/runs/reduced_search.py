@@ -19,8 +19,8 @@ _WHY_NOT = {Cut.MEMORY: "they did not fit in memory", Cut.SLOW: "they were no qu
 def explore_reduced(system: System, model: Model, sorts: Sequence[Domain], options: Options) -> Run:
     plan, obstacle = Plan(system, model, sorts, options.limits()), _obstacle_to_sets(system, model, options)
     # Sets cannot check progress, and would hold all the states that the partial order leaves out.
-    is_last_resort = plan.program.reductions.hurried or any(known.kind.needs_graph for known in system.properties)
-    run, cut = _one_by_one(system, plan, options, None if obstacle or is_last_resort else SETS_FROM)
+    prefers_single = plan.program.reductions.hurried or any(known.kind.needs_graph for known in system.properties)
+    run, cut = _one_by_one(system, plan, options, None if obstacle or prefers_single else SETS_FROM)
     if options.audit and not run.interrupted:
         audit_clearing(system, plan.program)
     if obstacle and run.counts and (cut is Cut.MEMORY or run.counts.states >= SETS_FROM):
@@ -30,10 +30,14 @@ def explore_reduced(system: System, model: Model, sorts: Sequence[Domain], optio
     from checker.runs.by_sets import BySets  # only this needs numpy
 
     by_sets = BySets(run, plan.program, options)
-    if isinstance(result := by_sets.run(), Run):
+    result = by_sets.run(is_last_resort=cut is Cut.MEMORY)
+    if cut is Cut.SAMPLE and not isinstance(result, Run):
+        run, cut = _one_by_one(system, plan, options, None)
+        if cut is Cut.MEMORY and result is Cut.SLOW:
+            by_sets = BySets(by_sets.with_findings(run), plan.program, options)
+            result = by_sets.run(is_last_resort=True)
+    if isinstance(result, Run):
         return result
-    if cut is Cut.SAMPLE:
-        run, _ = _one_by_one(system, plan, options, None)
     run.notes.append(f"Sets of states were tried, but {_WHY_NOT[result]}.")
     return by_sets.with_findings(run)
 

@@ -151,6 +151,21 @@ def test_where_sets_are_no_quicker_the_plain_search_finishes(write, monkeypatch)
     assert found.json["notes"][-1] == "Sets of states were tried, but they were no quicker."
 
 
+def leave_room_for(states, monkeypatch):
+    def check_memory(visited, wanted=0):
+        if visited.count > states:
+            raise MemoryError
+
+    monkeypatch.setattr(Visited, "check_memory", check_memory)
+
+
+def test_slow_sets_get_a_second_turn_if_single_states_do_not_fit(write, monkeypatch):
+    monkeypatch.setattr(steering, "_FREE_WORK", 0)
+    leave_room_for(500, monkeypatch)
+    found = verify(write(DIALS), reduce=True, engine="explore", size={"dials": 4}, symmetry=False)
+    assert (found.json["complete"], found.json["states"]) == (True, 2 * 6**4)
+
+
 def test_sets_that_do_not_fit_never_pass(cli, write):
     output = cli("--spec", write(DIALS), "--reduce", "--engine=explore", "--property=in-range", "--max-memory=1M")
     assert output.status == 3 and "they did not fit in memory" in " ".join(output.out.split())
@@ -179,11 +194,7 @@ def test_progress_is_checked_while_memory_lasts_and_then_only_the_rest(write, mo
     flags = {"reduce": True, "engine": "explore", "size": {"dials": 4}}
     assert list(verify(spec, **flags).verdicts.values()) == ["holds", "violated", "holds"]
 
-    def check_memory(visited, wanted=0):
-        if visited.count > 50:
-            raise MemoryError
-
-    monkeypatch.setattr(Visited, "check_memory", check_memory)
+    leave_room_for(500, monkeypatch)
     assert list(verify(spec, **flags).verdicts.values()) == ["holds", "violated", "inconclusive"]
 
 

@@ -18,7 +18,7 @@ from checker.ir.nodes import Model
 
 # Work is counted in results that the store works out, of which it does about five million a second.
 _PILOTS = (2_000_000, 6_000_000)
-_FREE_WORK, _WORK_OF_A_CASE = 100_000_000, 10_000
+_FREE_WORK, _WORK_OF_A_CASE = 300_000_000, 10_000
 
 _T = TypeVar("_T")
 
