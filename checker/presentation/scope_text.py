@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from checker.presentation import wording
 from checker.presentation.text import Line, packed, paragraph
 from checker.presentation.wording import count, listing
-from checker.results.verdicts import Run, Shares, Verdict
+from checker.results.verdicts import SETS, Run, Shares, Verdict
 
 _LEMMAS_SHOWN = 10
 
@@ -65,7 +65,9 @@ def _coverage(run: Run) -> Iterator[Line]:
     if counts := run.counts:
         renaming = f" (up to renaming each {listing(sorted(counts.symmetric))})" if counts.symmetric else ""
         yield Line(f"  Searched {count(counts.states, 'state')}{renaming}, {count(counts.transitions, 'transition')}.")
-    if run.reductions is not None:
+    if run.reductions and SETS in run.reductions:
+        yield Line("  --reduce is on: a trace may not be a shortest one.")
+    elif run.reductions is not None:
         longer = "" if run.has_shortest_traces else ", and a trace may not be a shortest one"
         yield from paragraph(f"--reduce is on: the counts are those of the reduced search{longer}.", 2)
     if run.resumed_at_depth is not None:

@@ -37,8 +37,8 @@ class BySets:
         counts, program, options = self._begun.counts, self._program, self._options
         assert counts is not None
         renamings = math.prod(math.factorial(len(sort)) for sort in program.sorts)
-        work_per_state = _WORK_OF_A_WORD * program.words * counts.transitions / (counts.states * renamings)
-        work_per_state = math.inf if is_last_resort else work_per_state
+        one_by_one = counts.transitions / (counts.states * renamings) * program.words * _WORK_OF_A_WORD
+        work_per_state = None if is_last_resort else one_by_one
         starts = [flat(program.model, start.state) for start in self._system.starts]
         on_progress = partial(options.on_progress, self._system.spec.name)
         try:
@@ -60,6 +60,7 @@ class BySets:
         reason = cut_short(cut.value, self._begun.covered_depth)
         run = replace(self._begun, cut_short=reason, interrupted=cut is Cut.INTERRUPT)
         run.outcomes = [_or_unbroken(known, run) for known in run.outcomes]
+        run.notes = [*run.notes, "A search by sets of states had begun. Only the violations that it met count."]
         return self.with_findings(run)
 
     def _search(self, search: SetSearch, started: float) -> Run:
@@ -72,12 +73,12 @@ class BySets:
         assert run.counts is not None
         run.notes = [
             f"After {run.counts.states:,} states, the search started again and took steps from whole sets of states. "
-            "That leaves nothing out, and uses no symmetry.",
+            "That leaves nothing out, and the counts are those of all states, without symmetry.",
             *idle_notes(system, search.has_fired),
         ]
         transitions = min(search.transitions(), MOST_COUNTED)
         if MOST_COUNTED in (search.states, transitions):
-            run.notes.append(f"Counting stops at {MOST_COUNTED:,}.")
+            run.notes.append(f"Counting stops at {MOST_COUNTED:,}, and there are more.")
         run.counts = replace(run.counts, states=search.states, transitions=transitions, symmetric=[])
         if stats := run.stats:
             seconds = round(stats.search_seconds + time.perf_counter() - started, 3)

@@ -90,9 +90,11 @@ class CrossCheck:
         if self._key and opinion is not self._recalled and not search.is_out_of_memory:
             opinions.keep(self._key, opinion)
         if unchecked := [
-            known.name
-            for known in run.system.properties
-            if known.kind.needs_graph and known.name not in run.system.spec.probes
+            known.property.name
+            for known in run.outcomes
+            if known.property.kind.needs_graph
+            and known.verdict is not Verdict.INCONCLUSIVE
+            and not run.system.is_hidden(known.property)
         ]:
             run.notes.append(f"z3 does not search for cycles, so only the explorer checked {', '.join(unchecked)}.")
         if search.is_out_of_memory and search.covered_depth < search.depth:

@@ -1,5 +1,6 @@
 """`--reduce`: searches one state at a time, and by sets of states once there are many."""
 
+import gc
 from collections.abc import Sequence
 
 from checker.engines.native.search import Cut
@@ -32,6 +33,7 @@ def explore_reduced(system: System, model: Model, sorts: Sequence[Domain], optio
     by_sets = BySets(run, plan.program, options)
     result = by_sets.run(is_last_resort=cut is Cut.MEMORY)
     if cut is Cut.SAMPLE and not isinstance(result, Run):
+        gc.collect()  # diagrams and their store refer to each other
         run, cut = _one_by_one(system, plan, options, None)
         if cut is Cut.MEMORY and result is Cut.SLOW:
             by_sets = BySets(by_sets.with_findings(run), plan.program, options)

@@ -13,9 +13,8 @@ from checker.language.errors import InternalError
 from checker.language.records import Record
 from checker.language.system import Move, Step, System
 
-# In moves that are tried, for each kind of sample.
-_MOST_MOVES = 15_000
-_MOST_EXAMPLES, _MOST_RANDOM = 1_500, 300
+# Of random states, and of the moves that are tried in them.
+_MOST_RANDOM, _MOST_MOVES = 300, 15_000
 
 
 def flat(model: Model, state: Record) -> State:
@@ -25,10 +24,9 @@ def flat(model: Model, state: Record) -> State:
 def audit_sets(system: System, model: Model, search: SetSearch) -> int:
     """How many states were compared. A difference is an error."""
     chance, auditor = random.Random(0), _Auditor(system, model, search)
-    moves = zip(system.moves, search.moves, strict=True)
-    examples = [(move, case.example) for move, subject in moves for case in subject.cases]
-    for move, state in chance.sample(examples, min(len(examples), _MOST_EXAMPLES)):
-        auditor.compare_steps(state, [move])
+    for move, subject in zip(system.moves, search.moves, strict=True):
+        for state in subject.examples:
+            auditor.compare_steps(state, [move])
     for _ in range(min(search.states, _MOST_RANDOM, _MOST_MOVES // max(len(system.moves), 1) + 1)):
         auditor.compare(search.spelling.state(search.reached.pick(chance)))
     return len(auditor.compared)

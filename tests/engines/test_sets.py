@@ -64,14 +64,14 @@ class Pod(Sort, size="pods"): ...
 class Wide(NamedTuple):
     pod: Pod
     low: Annotated[int, Range(-19, 1)]
-    high: Annotated[int, Range(0, 20)]
+    high: Annotated[int, Range(-30, 300)]
 
 class Box(Record):
     items: Annotated[Queue[Wide], Capacity(2, blocks=True)]
 
 class World(Record):
     boxes: dict[Pod, Box]
-    last: Annotated[int, Range(-19, 1)]
+    last: Annotated[int, Range(-50, 1)]
 
 spec = Spec("queues", World, sizes={{"pods": 2}})
 
@@ -166,6 +166,23 @@ def test_slow_sets_get_a_second_turn_if_single_states_do_not_fit(write, monkeypa
     assert (found.json["complete"], found.json["states"]) == (True, 2 * 6**4)
 
 
+def test_too_many_cases_leave_the_search_to_single_states(write, monkeypatch):
+    monkeypatch.setattr(steering, "_MOST_CASES", 100)
+    spec = write(DIALS.replace("return w.at[dial] <= 5", "return sum(w.at[other] for other in Dial) <= 20"))
+    found = verify(spec, reduce=True, engine="explore", size={"dials": 4}, symmetry=False, properties=["in-range"])
+    assert found.ok and "no quicker" in found.json["notes"][-1]
+
+
+def test_a_queue_without_places_and_a_sort_of_many_members(write, monkeypatch):
+    monkeypatch.setattr(reduced_search, "SETS_FROM", 2)
+    text = DIALS.replace("Capacity(1)", 'Capacity("room")').replace('"dials": 20', '"dials": 171, "room": 0')
+    text = text.replace("w.at[dial] < 5", "w.at[dial] > 5").replace("<= 5", "<= 5 and not any(w.log)")
+    found = verify(
+        write(text + FINALLY.format("w.log.push(True)")), reduce=True, engine="explore", properties=["in-range"]
+    )
+    assert found.ok and (found.json["states"], found.json["reductions"][-1]) == (2, "sets")
+
+
 def test_sets_that_do_not_fit_never_pass(cli, write):
     output = cli("--spec", write(DIALS), "--reduce", "--engine=explore", "--property=in-range", "--max-memory=1M")
     assert output.status == 3 and "they did not fit in memory" in " ".join(output.out.split())
@@ -184,9 +201,9 @@ def test_ctrl_c_ends_it_with_no_pass(cli, write, monkeypatch):
 
 
 def test_it_says_what_rules_sets_out(write):
-    spec = write(DIALS.replace("Range(0, 5)", "Range(0, 50)"))
+    spec = write(DIALS.replace("Range(0, 5)", "Range(0, 5000)"))
     found = verify(spec, reduce=True, engine="explore", size={"dials": 4})
-    assert found.json["complete"] and found.json["notes"][-1].endswith("sets of states: at has more than 30 values.")
+    assert found.json["complete"] and found.json["notes"][-1].endswith("sets of states: at has more than 1,000 values.")
 
 
 def test_progress_is_checked_while_memory_lasts_and_then_only_the_rest(write, monkeypatch):

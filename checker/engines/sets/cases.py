@@ -15,7 +15,6 @@ Event = Property | Halt
 
 
 class Case(NamedTuple):
-    example: State
     allowed: Mapping[Cell, int]
     events: frozenset[Event]
     is_enabled: bool = False
@@ -44,19 +43,19 @@ class Cases:
         try:
             tracker.run(self._model.actions[action], arguments)
         except Halted as halt:
-            return Case(state, tracker.allowed, frozenset({halt.why} - {Halt.DISABLED}), halt.why is not Halt.DISABLED)
+            return Case(tracker.allowed, frozenset({halt.why} - {Halt.DISABLED}), halt.why is not Halt.DISABLED)
         effects, events = tracker.effects(), set[Event]()
         needed = dict(tracker.allowed)
         for check in self._model.checks:
             if check.property.kind is Kind.STEP and check.on in (None, action.function):
                 for values in assignments(check.routine, arguments if check.on else None):
                     events |= _events(tracker, check, values)
-        return Case(state, tracker.allowed, frozenset(events), True, effects, needed)
+        return Case(tracker.allowed, frozenset(events), True, effects, needed)
 
     def of_property(self, check: Check, arguments: Mapping[str, int], state: State) -> Case:
         tracker = Tracker(state, self._queues)
         events = _events(tracker, check, arguments)
-        return Case(state, tracker.allowed, frozenset(events))
+        return Case(tracker.allowed, frozenset(events))
 
 
 def _events(tracker: Tracker, check: Check, arguments: Mapping[str, int]) -> set[Event]:

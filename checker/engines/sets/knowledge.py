@@ -14,6 +14,8 @@ from checker.ir.nodes import Model
 from checker.language.definition import Action, Kind, Property
 from checker.language.errors import InternalError
 
+_MOST_EXAMPLES = 1_500
+
 
 @dataclass(eq=False)
 class Subject:
@@ -22,6 +24,8 @@ class Subject:
     owner: Action | Property
     case_of: Callable[[State], Case]
     cases: list[Case] = field(default_factory=list)
+    # The states that its first cases were learnt from, for the audit.
+    examples: list[State] = field(default_factory=list)
 
     @property
     def is_about_rest(self) -> bool:
@@ -70,8 +74,9 @@ class Knowledge:
         unknown = states.outside(self._known[subject])
         while unknown:
             example = unknown.pick(self._chance)
-            case = subject.case_of(self._spelling.state(example))
+            case = subject.case_of(state := self._spelling.state(example))
             subject.cases.append(case)
+            subject.examples += [state] * (self.cases < _MOST_EXAMPLES)
             unknown = unknown.outside(self._add(subject, case))
             if example in unknown:
                 raise InternalError(f"a case of {subject.owner.name} leaves out the state that it was learnt from")

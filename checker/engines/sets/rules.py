@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from checker.engines.native.index import LOW_HALF
 from checker.engines.sets.cases import Case
 from checker.engines.sets.rewriting import AT_END, ONE, REST, SEVERAL, TO_END
-from checker.engines.sets.spelling import END, Cell, QueueLevel, Spelling, Symbol
+from checker.engines.sets.spelling import ANY, END, Cell, QueueLevel, Spelling, Symbol
 from checker.engines.sets.store import Diagram, Store
-from checker.engines.sets.tracking import ANY, Effects, QueueEffect
+from checker.engines.sets.tracking import Effects, QueueEffect
 
 _NO_EFFECTS = Effects({}, {})
 _UNCHANGED = QueueEffect(0, [])
@@ -40,8 +40,8 @@ class Rules:
     def _label(self, level: Symbol[Cell], allowed: Mapping[Cell, int], writes: Mapping[Cell, int]) -> int:
         forbidden = sum(field.excluding(allowed[cell]) for cell, field in level.fields.items() if cell in allowed)
         written = [(field, writes[cell]) for cell, field in level.fields.items() if cell in writes]
-        kept = LOW_HALF - sum(field.excluding(0) for field, _ in written)
-        return self._store.place_of(ONE, forbidden, kept, sum(field.bit(value) for field, value in written))
+        kept = LOW_HALF - sum(field.mask for field, _ in written)
+        return self._store.place_of(ONE, forbidden, kept, sum(field.bits(value) for field, value in written))
 
     def _on_queue(self, level: QueueLevel, allowed: Mapping[Cell, int], effect: QueueEffect, rest: Diagram) -> Diagram:
         store, pushed = self._store, level.spell(effect.pushes)

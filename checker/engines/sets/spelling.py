@@ -1,10 +1,11 @@
 """A state as a *word*: a sequence of symbols, level after level.
 
-A symbol has a bit for each value of each of its fields, of which one is set, so that one mask can test them all.
-A plain level is one symbol. A queue's level is the symbols of its items, and then END.
+A symbol has a bit for each value of each of its fields, of which one is set, so that one mask can test them all. A field
+with too many values is written in digits, each like a field. A plain level is one symbol. A queue's level is the symbols of its items, and then END.
 """
 
 import itertools
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +16,10 @@ from checker.reductions.footprints import queue_lengths
 
 END = 0
 # The lowest bit is always set, so that no symbol is END. The highest is left to the rules.
-MOST_VALUES = 30
+SYMBOL_BITS = 30
+_BASE, _MOST_VALUES = 6, 1_000
+# As the values that a cell may have: all.
+ANY = -1
 # Native code recurses once for each symbol.
 _LONGEST_WORD = 2_000
 _MOST_SMALL_GROUPS = 64
@@ -25,19 +29,41 @@ State = Mapping[Cell, int]
 _Key = TypeVar("_Key")
 
 
+def _digits(values: range) -> tuple[int, int]:
+    """Their number and their base."""
+    if len(values) <= SYMBOL_BITS:
+        return 1, len(values)
+    return next(count for count in itertools.count(1) if _BASE**count >= len(values)), _BASE
+
+
+def _width(values: range) -> int:
+    return math.prod(_digits(values))
+
+
 class Field(NamedTuple):
     shift: int
     values: range
 
-    def bit(self, value: int) -> int:
-        return 1 << self.shift + value - self.values.start
+    @property
+    def mask(self) -> int:
+        return (1 << _width(self.values)) - 1 << self.shift
+
+    def bits(self, value: int) -> int:
+        (count, base), number = _digits(self.values), value - self.values.start
+        return sum(1 << self.shift + place * base + number // base**place % base for place in range(count))
 
     def excluding(self, allowed: int) -> int:
-        """The bits of the other values. Bit 0 of `allowed` stands for the lowest."""
-        return (~allowed & (1 << len(self.values)) - 1) << self.shift
+        """The bits of the other values. Bit 0 of `allowed` is the lowest value. With digits, it has one or all."""
+        if len(self.values) <= SYMBOL_BITS or allowed == ANY:
+            return ~allowed << self.shift & self.mask
+        assert allowed.bit_count() == 1
+        return self.mask ^ self.bits(self.values[allowed.bit_length() - 1])
 
     def read(self, symbol: int) -> int:
-        return self.values[(symbol & self.excluding(0)).bit_length() - 1 - self.shift]
+        count, base = _digits(self.values)
+        digits = (symbol >> self.shift + place * base & (1 << base) - 1 for place in range(count))
+        number: int = sum((digit.bit_length() - 1) * base**place for place, digit in enumerate(digits))
+        return self.values[number]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +71,7 @@ class Symbol(Generic[_Key]):
     fields: dict[_Key, Field]
 
     def spell(self, values: Mapping[_Key, int]) -> int:
-        return 1 + sum(field.bit(values[key]) for key, field in self.fields.items())
+        return 1 + sum(field.bits(values[key]) for key, field in self.fields.items())
 
 
 @dataclass(frozen=True)
@@ -62,6 +88,11 @@ class QueueLevel:
     def capacity(self) -> int:
         return code_range(self.length[0].shape)[-1]
 
+    @property
+    def slots(self) -> list[Cell]:
+        """There is one even if the capacity is 0."""
+        return [self.slot(var, position) for var in self.variables for position in range(var.extents[-1])]
+
     def slot(self, var: Var, position: int) -> Cell:
         return var, (*self.length[1], position)
 
@@ -76,15 +107,15 @@ Group = tuple[Cell, ...] | QueueLevel
 
 def _packed(groups: Iterable[Sequence[tuple[_Key, range]]]) -> list[Symbol[_Key]]:
     """As few symbols as keep the order. A group is divided only if it is wider than one."""
-    symbols, used = list[Symbol[_Key]](), MOST_VALUES
+    symbols, used = list[Symbol[_Key]](), SYMBOL_BITS
     for group in groups:
         for position, (key, values) in enumerate(group):
-            needed = len(values) if position else sum(len(values) for _, values in group)
-            if used + needed > MOST_VALUES:
+            needed = _width(values) if position else sum(_width(values) for _, values in group)
+            if used + needed > SYMBOL_BITS:
                 symbols.append(Symbol({}))
                 used = 0
             symbols[-1].fields[key] = Field(1 + used, values)
-            used += len(values)
+            used += _width(values)
     return symbols
 
 
@@ -120,8 +151,8 @@ def obstacle(model: Model) -> str:
     """Why its states cannot be spelt, if they cannot."""
     lengths = set(queue_lengths(model).values())
     for var in model.variables:
-        if var not in lengths and len(code_range(var.shape)) > MOST_VALUES:
-            return f"{var.name} has more than {MOST_VALUES} values"
+        if var not in lengths and len(code_range(var.shape)) > _MOST_VALUES:
+            return f"{var.name} has more than {_MOST_VALUES:,} values"
     groups = groups_of(model)
     longest = sum(1 + group.capacity * len(group.symbols) if isinstance(group, QueueLevel) else 1 for group in groups)
     return f"a state has more than {_LONGEST_WORD:,} parts" if longest > _LONGEST_WORD else ""
@@ -141,8 +172,7 @@ class Spelling:
             if isinstance(level, Symbol):
                 self.level_of.update(dict.fromkeys(level.fields, number))
             else:
-                slots = (level.slot(var, position) for var in level.variables for position in range(level.capacity))
-                self.level_of.update(dict.fromkeys([level.length, *slots], number))
+                self.level_of.update(dict.fromkeys([level.length, *level.slots], number))
 
     def word(self, state: State) -> list[int]:
         word = []
@@ -161,7 +191,7 @@ class Spelling:
                 symbol = next(symbols)
                 state.update({cell: field.read(symbol) for cell, field in level.fields.items()})
                 continue
-            state.update({level.slot(var, at): var.start for var in level.variables for at in range(level.capacity)})
+            state.update({cell: cell[0].start for cell in level.slots})
             held, width = list(itertools.takewhile(bool, symbols)), len(level.symbols)
             state[level.length] = len(held) // width
             for position, symbol in enumerate(held):

@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 from functools import partial
 from typing import TypeVar
 
+from checker.engines.native.memory import used_bytes
 from checker.engines.native.search import Cut, Limits, Progress
 from checker.engines.native.threads import in_background, result_of
 from checker.engines.sets.knowledge import subjects_of
@@ -18,7 +19,9 @@ from checker.ir.nodes import Model
 
 # Work is counted in results that the store works out, of which it does about five million a second.
 _PILOTS = (2_000_000, 6_000_000)
-_FREE_WORK, _WORK_OF_A_CASE = 300_000_000, 10_000
+_FREE_WORK = 300_000_000
+# Each takes about a millisecond. A count of the members of a set, for one, has a case for each subset.
+_MOST_PILOT_CASES, _MOST_CASES = 2_000, 20_000
 
 _T = TypeVar("_T")
 
@@ -34,15 +37,18 @@ class Steering:
         model: Model,
         starts: Sequence[State],
         limits: Limits,
-        work_per_state: float,
+        work_per_state: float | None,
         on_progress: Callable[[Progress], None],
     ) -> None:
-        """A search ends as too slow once it has done more than `work_per_state` for each state that it has found."""
+        """A search ends as too slow once it has done more than `work_per_state` for each state that it has found.
+
+        With None it never does.
+        """
         self._model, self._starts, self._limits = model, starts, limits
         self._work_per_state, self._on_progress = work_per_state, on_progress
         self._subjects = subjects_of(model)
         self._store: Store | None = None
-        self._is_stopped = False
+        self._is_stopped, self._states = False, 0
 
     def run(self, use: Callable[[SetSearch], _T]) -> _T:
         """Gives `use` a search that is ready to run. Raises Ended if it cannot finish."""
@@ -58,6 +64,11 @@ class Steering:
                 raise Ended(Cut.INTERRUPT) from None
         except MemoryError:
             raise Ended(Cut.MEMORY) from None
+        finally:
+            # Another search may need the memory.
+            for subject in self._subjects:
+                subject.cases.clear()
+                subject.examples.clear()
 
     def _run(self, use: Callable[[SetSearch], _T]) -> _T:
         groups = groups_of(self._model)
@@ -73,7 +84,7 @@ class Steering:
     def _reordered(self, groups: list[Group], most_work: int) -> list[Group]:
         def pause(pilot: SetSearch) -> None:
             self._pause(pilot)
-            if pilot.store.work > most_work:
+            if pilot.store.work > most_work or pilot.knowledge.cases > _MOST_PILOT_CASES:
                 raise _PilotIsOver
 
         with closing(self._new_store()) as store:
@@ -89,10 +100,15 @@ class Steering:
             raise Stopped
         if self._limits.deadline is not None and time.monotonic() >= self._limits.deadline:
             raise Ended(Cut.TIME)
-        work = search.store.work + _WORK_OF_A_CASE * search.knowledge.cases
-        if work > _FREE_WORK + self._work_per_state * search.states:
+        if used_bytes() > self._limits.memory:
+            raise MemoryError
+        # A pilot may have got further than the search that follows it.
+        self._states = max(self._states, search.states)
+        if self._work_per_state is not None and (
+            search.store.work > _FREE_WORK + self._work_per_state * self._states or search.knowledge.cases > _MOST_CASES
+        ):
             raise Ended(Cut.SLOW)
-        self._on_progress(Progress(len(search.generations), search.states, 0, by_sets=True))
+        self._on_progress(Progress(len(search.generations), self._states, 0, by_sets=True))
 
 
 class _PilotIsOver(Exception):

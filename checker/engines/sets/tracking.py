@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from checker.engines.sets.spelling import Cell, State
+from checker.engines.sets.spelling import ANY, SYMBOL_BITS, Cell, State
 from checker.ir.nodes import (
     Block,
     Const,
@@ -50,7 +50,6 @@ _OPERATIONS: dict[str, Callable[..., int]] = {
 }
 # Python's stack is small.
 _DEEPEST = 30
-ANY = -1
 
 _Table = tuple[int, ...]
 
@@ -155,10 +154,12 @@ class Tracker:
             return value
         if isinstance(value, _OfCell):
             cell, table = value
-            result = table[self._state[cell] - _values(cell[0])[0]]
-            if (alike := _giving(table, result)) != (1 << len(table)) - 1:
-                self.allowed[cell] = self.allowed.get(cell, ANY) & alike
-            return result
+            position = self._state[cell] - _values(cell[0])[0]
+            if (alike := _giving(table, table[position])) != (1 << len(table)) - 1:
+                is_length = cell[0] in self._queues and self._queues[cell[0]][0] is cell[0]
+                has_digits = len(table) > SYMBOL_BITS and not is_length
+                self.allowed[cell] = self.allowed.get(cell, ANY) & (1 << position if has_digits else alike)
+            return table[position]
         if value.result is None:
             value.result = self._evaluate(value.name, value.arguments)
         return value.result
