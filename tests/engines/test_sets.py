@@ -10,7 +10,7 @@ from set_search import compare_sets
 
 from checker import verify
 from checker.engines.native.visited import Visited
-from checker.engines.sets import rules, search, steering, tracking
+from checker.engines.sets import cases, rules, search, steering
 from checker.runs import reduced_search, reducing
 
 DIALS = """
@@ -176,7 +176,7 @@ def test_too_many_cases_leave_the_search_to_single_states(write, monkeypatch):
 def test_a_queue_without_places_and_a_sort_of_many_members(write, monkeypatch):
     monkeypatch.setattr(reduced_search, "SETS_FROM", 2)
     text = DIALS.replace("Capacity(1)", 'Capacity("room")').replace('"dials": 20', '"dials": 171, "room": 0')
-    text = text.replace("w.at[dial] < 5", "w.at[dial] > 5").replace("<= 5", "<= 5 and not any(w.log)")
+    text = text.replace("w.at[dial] < 5", "w.at[dial] > 5").replace("<= 5", "<= 5 + w.armed and not any(w.log)")
     found = verify(
         write(text + FINALLY.format("w.log.push(True)")), reduce=True, engine="explore", properties=["in-range"]
     )
@@ -242,9 +242,14 @@ def test_the_shim_has_the_states_and_verdicts_of_the_plain_search(write, revisio
     assert all(by_sets.json[count] == plain.json[count] for count in ("states", "transitions"))
 
 
-def forget_what_decided_a_branch(monkeypatch):
-    real = tracking._giving
-    monkeypatch.setattr(tracking, "_giving", lambda table, result: real(table, result) if len(table) < 3 else -1)
+def forget_what_disables_a_move(monkeypatch):
+    real = cases.Cases.of_move
+
+    def of_move(*arguments):
+        case = real(*arguments)
+        return case if case.is_enabled else case._replace(allowed={})
+
+    monkeypatch.setattr(cases.Cases, "of_move", of_move)
 
 
 def pop_nothing(monkeypatch):
@@ -260,7 +265,7 @@ def stop_a_generation_early(monkeypatch):
     monkeypatch.setattr(search.SetSearch, "_environment", property(lambda self: self.store.empty))
 
 
-@pytest.mark.parametrize("fault", [forget_what_decided_a_branch, pop_nothing, stop_a_generation_early])
+@pytest.mark.parametrize("fault", [forget_what_disables_a_move, pop_nothing, stop_a_generation_early])
 def test_the_soak_and_the_audit_each_meet_a_seeded_fault(cli, write, monkeypatch, fault):
     spec = write(QUEUES.format("require(mine); w.last = mine.pop().low").split("@spec.step")[0] + IN_RANGE)
     fault(monkeypatch)

@@ -1,7 +1,8 @@
 """A state as a *word*: a sequence of symbols, level after level.
 
-A symbol has a bit for each value of each of its fields, of which one is set, so that one mask can test them all. A field
-with too many values is written in digits, each like a field. A plain level is one symbol. A queue's level is the symbols of its items, and then END.
+A symbol has a bit for each value of each of its fields, of which one is set, so that one mask can test them all.
+A field with too many values is written in digits, each like a field.
+A plain level is one symbol. A queue's level is the symbols of its items, and then END.
 """
 
 import itertools
