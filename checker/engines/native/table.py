@@ -58,7 +58,10 @@ class Table(Index):
     def prefetch_state(self, hashed: Reg) -> None:
         code, slot = self._code, self._home(hashed)
         if not can_be_split(self.words):
-            self.items.prefetch(((self._entries.load(slot, shared=True) & self._mask) - 1) * self.words)
+            state = super().item((self._entries.load(slot, shared=True) & self._mask) - 1)
+            # Three words can cross a line of the processor's cache.
+            for word in (0, 2) if self.words == 3 else (0,):
+                state.prefetch(word)
             return
         # This table is fuller, so an entry is often not at its home.
         tag, probed = self._tag(hashed), code.cell(slot)
