@@ -55,7 +55,7 @@ class Scanner:
         self._compiled, self._reduced = compiled, reduced
         # Filled with a state that is known, since an empty line would stand for the all-zero state.
         words = compiled.words << RECENT_BITS
-        self._recent = Buffer(words + compiled.memo_words)
+        self._recent = Buffer(words + compiled.memo_words).prefer_huge_pages()
         self._recent.items[:words] = array("Q", known) * (1 << RECENT_BITS)
 
     def scan(self, table: TableArguments, span: tuple[int, int], out: Buffer, expands: bool) -> tuple[int, list[int]]:
